@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { loadTablet } from "../../files/tablets.ts";
+import { DEFAULT_TABLET } from "../../netlist/known.ts";
+import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
+import { report } from "../output.ts";
+import { tabletJson, tabletLines } from "../tablet-summary.ts";
+
+export function register(command: Command): void {
+  withTabletOptions(command)
+    .argument("[tablet]", TABLET_HELP, DEFAULT_TABLET)
+    .action(async (spec: string, options: TabletOptions) => {
+      const tablet = await loadTablet(spec, options);
+      report(options, tabletJson(tablet), tabletLines(tablet));
+    });
+}

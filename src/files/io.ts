@@ -1,0 +1,78 @@
+import { closeSync, openSync, readSync } from "node:fs";
+import { mkdir, open, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { locate, TabletError } from "../errors.ts";
+import { type JsonObject, parseObject } from "../netlist/json.ts";
+import { decodeText } from "../netlist/text.ts";
+
+/** The most that is read into memory from one tablet, verdict or task file. */
+export const MAX_FILE_BYTES = 32 << 20;
+const CHUNK_BYTES = 1 << 16;
+
+/** Runs `work` on a file. Failures of the system and faults in the content both name the file. */
+export async function withFile<T>(path: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    const reason = getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1];
+    throw locate(reason ? new TabletError(reason) : error, path);
+  }
+}
+
+/** The bytes of a file, or of standard input for `-`, a chunk at a time. */
+export async function* fileChunks(path: string): AsyncGenerator<Uint8Array> {
+  if (path === "-") return yield* process.stdin as AsyncIterable<Uint8Array>;
+  // Synchronous reads: a trip through the thread pool costs more than replaying a short trace.
+  const file = openSync(path, "r");
+  try {
+    for (;;) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const length = readSync(file, chunk);
+      if (length === 0) return;
+      yield new Uint8Array(chunk.buffer, chunk.byteOffset, length);
+    }
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Reads a whole file of at most {@link MAX_FILE_BYTES} and parses it. */
+export function readFileWith<T>(path: string, parse: (bytes: Uint8Array) => T | Promise<T>): Promise<T> {
+  return withFile(path, async () => {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of fileChunks(path)) {
+      size += chunk.length;
+      if (size > MAX_FILE_BYTES) throw new TabletError(`the file is larger than ${MAX_FILE_BYTES >> 20} MiB`);
+      chunks.push(chunk);
+    }
+    return parse(new Uint8Array(Buffer.concat(chunks)));
+  });
+}
+
+/** Reads a file that holds one JSON object, and parses it. */
+export function readJsonWith<T>(path: string, parse: (json: JsonObject) => T | Promise<T>): Promise<T> {
+  return readFileWith(path, (bytes) => parse(parseObject(decodeText(bytes))));
+}
+
+/** Writes a file whole or not at all, creating its folder. The content may be a stream too large for memory. */
+export async function writeFileWhole(
+  path: string,
+  content: string | Uint8Array | AsyncIterable<string>,
+): Promise<void> {
+  const temporary = `${path}.${crypto.randomUUID()}.tmp`;
+  const file = await withFile(path, async () => {
+    await mkdir(dirname(path), { recursive: true });
+    return open(temporary, "wx");
+  });
+  try {
+    for await (const part of typeof content === "string" || content instanceof Uint8Array ? [content] : content) {
+      await withFile(path, () => file.appendFile(part));
+    }
+    await withFile(path, () => file.sync().then(() => rename(temporary, path)));
+  } finally {
+    await file.close();
+    await rm(temporary, { force: true });
+  }
+}

@@ -1,0 +1,58 @@
+import type { Tablet } from "../netlist/tablet.ts";
+import { chooseTablet } from "../trace/choose.ts";
+import {
+  formatTicks,
+  formatTraceHeader,
+  type OpenTrace,
+  openTrace,
+  parseTraceFile,
+  type TabletChooser,
+  type TraceFile,
+} from "../trace/file.ts";
+import { recordObservations } from "../trace/observations.ts";
+import { createVerifier, type Verification } from "../trace/verify.ts";
+import { fileChunks, withFile, writeFileWhole } from "./io.ts";
+import { bundledTablet } from "./tablets.ts";
+
+/** A trace file's replay, with the tablet that it was read with. */
+export type FileVerification = Verification & Omit<OpenTrace, "parts">;
+
+/** Reads traces with `named` if their header agrees; without it, with the bundled tablet that the header names. */
+export function tabletChooser(named?: Tablet): TabletChooser {
+  return (header) => chooseTablet(header, named, bundledTablet);
+}
+
+/** Reads a whole trace file. */
+export function readTraceFile(path: string, choose: TabletChooser = tabletChooser()): Promise<TraceFile> {
+  return withFile(path, () => parseTraceFile(fileChunks(path), choose));
+}
+
+/**
+ * Replays a trace file of any length in constant memory.
+ * @example (await verifyTraceFile("session.jsonl")).verdict
+ */
+export function verifyTraceFile(path: string, choose: TabletChooser = tabletChooser()): Promise<FileVerification> {
+  return withFile(path, async () => {
+    const { header, tablet, parts } = await openTrace(fileChunks(path), choose);
+    const verifier = createVerifier(tablet);
+    for await (const part of parts) verifier.push(part);
+    return { header, tablet, ...verifier.result() };
+  });
+}
+
+/** Runs a file of observations into a trace file. If a line is bad, `out` is left as it was. */
+export async function recordTraceFile(tablet: Tablet, observations: string, out: string): Promise<Verification> {
+  const verifier = createVerifier(tablet);
+  const parts = recordObservations(tablet, fileChunks(observations));
+  async function* text(): AsyncGenerator<string> {
+    yield formatTraceHeader(tablet);
+    for (;;) {
+      const part = await withFile(observations, () => parts.next());
+      if (part.done) return;
+      verifier.push(part.value);
+      yield formatTicks(part.value);
+    }
+  }
+  await writeFileWhole(out, text());
+  return verifier.result();
+}

@@ -1,0 +1,121 @@
+import { quote, TabletError, within } from "../errors.ts";
+import { parseHex, toHex } from "./bits.ts";
+import type { RefTarget } from "./circuit.ts";
+import { checkFormat, type Format, isObject, type JsonObject, parseObject } from "./json.ts";
+import { FAMILIES } from "./known.ts";
+import type { Netlist } from "./records.ts";
+import { netlistSha256, type Tablet, tabletHash, type TabletSource } from "./tablet.ts";
+import { decodeText } from "./text.ts";
+
+export const TABLET_FORMAT: Format = { format: "agent-tablet/tablet", version: 1 };
+
+/** Pin counts for a file that has none of its own. */
+export interface PinCounts {
+  nIn?: number;
+  nOut?: number;
+}
+
+const NETLIST_KEYS = ["netlist", "nl_hex", "netlistHex", "tapeout_netlist_hex"];
+/** Raw netlists open with an opcode; no text does. */
+const LAST_OPCODE = 2;
+
+/** The one value that several sources agree on. */
+function agree<T>(what: string, values: (T | undefined)[]): T | undefined {
+  const distinct = [...new Set(values.filter((value) => value !== undefined))];
+  if (distinct.length > 1) {
+    throw new TabletError(`${what} is given as both ${distinct.map((value) => quote(String(value))).join(" and ")}`);
+  }
+  return distinct[0];
+}
+
+function wholeNumber(json: JsonObject, key: string): bigint | undefined {
+  const value = json[key] ?? undefined;
+  if (value === undefined) return undefined;
+  if (Number.isSafeInteger(value) || (typeof value === "string" && /^\d{1,20}$/.test(value.trim()))) {
+    return BigInt(value as number | string);
+  }
+  throw new TabletError(`"${key}" must be a whole number`);
+}
+
+function count(json: JsonObject, key: string): number | undefined {
+  const value = wholeNumber(json, key);
+  return value === undefined ? undefined : Number(value);
+}
+
+function nameList(json: JsonObject, key: string): string[] | undefined {
+  const value = json[key];
+  if (!Array.isArray(value)) return undefined;
+  if (value.every((name) => typeof name === "string")) return value;
+  throw new TabletError(`"${key}" must be a list of pin names`);
+}
+
+function netlistBytes(json: JsonObject): Uint8Array {
+  const spellings = NETLIST_KEYS.filter((key) => typeof json[key] === "string");
+  const hex = agree(
+    "the netlist",
+    spellings.map((key) => within(`"${key}"`, () => toHex(parseHex(json[key] as string)))),
+  );
+  if (hex === undefined) throw new TabletError(`no netlist: expected hex under one of ${NETLIST_KEYS.join(", ")}`);
+  return parseHex(hex);
+}
+
+function withCounts(netlist: Uint8Array, { nIn, nOut }: PinCounts): Netlist {
+  if (nIn !== undefined && nOut !== undefined) return { nIn, nOut, netlist };
+  for (const { pins, original, bundledHash } of FAMILIES) {
+    const known = { nIn: pins.inputs.length, nOut: pins.outputs.length, netlist };
+    if (netlistSha256(netlist) === original.sha256 || tabletHash(known) === bundledHash) {
+      return { nIn: nIn ?? known.nIn, nOut: nOut ?? known.nOut, netlist };
+    }
+  }
+  throw new TabletError("the file does not say how many pins the netlist has; give --n-in and --n-out");
+}
+
+function jsonNetlist(json: JsonObject, given: PinCounts): Netlist {
+  const pinCount = (keys: [string, string], list: string, flag?: number): number | undefined =>
+    agree(`the number of ${list}`, [...keys.map((key) => count(json, key)), nameList(json, list)?.length, flag]);
+  return withCounts(netlistBytes(json), {
+    nIn: pinCount(["nIn", "n_inputs"], "inputs", given.nIn),
+    nOut: pinCount(["nOut", "n_outputs"], "outputs", given.nOut),
+  });
+}
+
+function refTarget(json: unknown): RefTarget {
+  const id = isObject(json) ? wholeNumber(json, "id") : undefined;
+  if (!isObject(json) || typeof json.cpu !== "string" || id === undefined) {
+    throw new TabletError("expected {cpu, id, nIn, nOut, netlist}");
+  }
+  const cpu = parseHex(json.cpu);
+  if (cpu.length !== 20) throw new TabletError(`"cpu" ${quote(json.cpu)} is not an address`);
+  return { cpu: toHex(cpu), id, ...jsonNetlist(json, {}) };
+}
+
+/** Reads a tablet's JSON, in our form or any of the ecosystem's. */
+export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): TabletSource {
+  if (typeof json.format === "string" && json.format.startsWith("agent-tablet/")) checkFormat(json, TABLET_FORMAT);
+  const refs = json.refs ?? [];
+  if (!Array.isArray(refs)) throw new TabletError(`"refs" must be a list`);
+  return {
+    ...jsonNetlist(json, counts),
+    name: typeof json.name === "string" && json.name !== "" ? json.name : undefined,
+    pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
+    refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),
+  };
+}
+
+/**
+ * Reads a tablet file: JSON, hex text or raw bytes, told apart by content.
+ * @example createTablet(parseTabletFile(await readFile("rules.hex"), { nIn: 16, nOut: 17 }))
+ */
+export function parseTabletFile(bytes: Uint8Array, counts: PinCounts = {}): TabletSource {
+  if (bytes[0] <= LAST_OPCODE) return withCounts(bytes, counts);
+  const text = decodeText(bytes).trim();
+  if (text === "") throw new TabletError("the file is empty");
+  return /^[{[]/.test(text) ? parseTabletJson(parseObject(text), counts) : withCounts(parseHex(text), counts);
+}
+
+/** The text of a tablet's JSON file. */
+export function formatTabletFile({ name, nIn, nOut, nState, pins, netlist, refs }: Tablet): string {
+  const targets = refs.map((ref) => ({ ...ref, id: String(ref.id), netlist: toHex(ref.netlist) }));
+  const json = { ...TABLET_FORMAT, name, nIn, nOut, nState, ...pins, netlist: toHex(netlist) };
+  return `${JSON.stringify(targets.length ? { ...json, refs: targets } : json, null, 2)}\n`;
+}

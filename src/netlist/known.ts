@@ -1,0 +1,83 @@
+import { pinNames, type Pins } from "./pins.ts";
+
+/** The names of the tablets that ship with the package. */
+export const BUNDLED_NAMES = ["agents-v3", "agents-v2"] as const;
+export type BundledName = (typeof BUNDLED_NAMES)[number];
+export const DEFAULT_TABLET: BundledName = "agents-v3";
+
+/** The processor on BNB Smart Chain that holds both originals. */
+export const ORIGINALS_PROCESSOR = "0x6Fb4089e7Cbaa9660Fd11056274Cbd8117EE5B38";
+
+/** An original tablet and our equivalent of it. They are recognised by hash, since the chain keeps no names. */
+export interface Family {
+  bundled: BundledName;
+  pins: Pins;
+  original: { id: number; bytes: number; sha256: string; hash: string };
+  /** The tablet hash of the bundled netlist. */
+  bundledHash: string;
+}
+
+const COMMON_INPUTS =
+  "model_done model_tool tool_type:2 tool_known tool_batch tool_ok ctx_high budget_low sub_req sub_done";
+const COMMON_OUTPUTS =
+  "call_model run_fn run_mcp run_builtin tool_search tool_parallel compact spawn_sub wait_sub vault_grant finish";
+
+export const FAMILIES: readonly Family[] = [
+  {
+    bundled: "agents-v3",
+    pins: {
+      inputs: pinNames(`${COMMON_INPUTS} sub_fail secret_req vault_ok judge:2`),
+      outputs: pinNames(`${COMMON_OUTPUTS} pay:2 abort code:3`),
+      state: pinNames("phase:2 retries:2 subs:3 sub_fails:2 turns:8 compacts:2 waits:2 searches:2"),
+    },
+    original: {
+      id: 284,
+      bytes: 2157,
+      sha256: "de800761487244af5d15c710489146e1ae9804a4f6c2dea0ab12aa52eebae71c",
+      hash: "0x518babb6890c04891d876e770f58145a2db6600bb56df642f102e37a789d721c",
+    },
+    bundledHash: "",
+  },
+  {
+    bundled: "agents-v2",
+    pins: {
+      inputs: pinNames(`${COMMON_INPUTS} secret_req vault_ok judge_ok env:2`),
+      outputs: pinNames(`${COMMON_OUTPUTS} pay abort env_sel:2`),
+      state: pinNames("phase:2 retries subs:2 turns:3 env:2"),
+    },
+    original: {
+      id: 283,
+      bytes: 1104,
+      sha256: "93d65a3634679190d9383d9f29c2dc2ea999a070c95b5800c40b157ab6a59825",
+      hash: "0x25e94440cd410458466d9735633c1942f699c1a469088cfe29043e10b266628a",
+    },
+    bundledHash: "",
+  },
+];
+
+/** The family of a tablet hash, if it is an original or a bundled tablet. */
+export function familyOf(hash: string): Family | undefined {
+  return FAMILIES.find((family) => hash === family.original.hash || hash === family.bundledHash);
+}
+
+/** Whether two tablet hashes are the same, or an original and its proved equivalent. */
+export function sameBehaviour(a: string, b: string): boolean {
+  return a === b || (familyOf(a) !== undefined && familyOf(a) === familyOf(b));
+}
+
+/** The values of the `phase` state field. */
+export const PHASES = ["MODEL", "TOOL", "SUB", "DONE"] as const;
+
+/** What each value of `pay`, `judge` and a verdict's grade means. */
+export const GRADES = ["none", "partial", "full"] as const;
+
+/** Why `agents-v3` aborted, by the value of `code`. */
+export const ABORT_REASONS: Readonly<Record<number, string>> = {
+  1: "budget spent",
+  2: "turn cap reached",
+  3: "too many tool retries",
+  4: "too many subagent failures",
+  5: "vault denied a secret",
+  6: "compaction did not help",
+  7: "too many tool searches",
+};

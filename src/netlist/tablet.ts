@@ -1,0 +1,95 @@
+import { sha256 } from "@noble/hashes/sha2.js";
+import { keccak_256 } from "@noble/hashes/sha3.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { quote, TabletError } from "../errors.ts";
+import { type Hex, toHex } from "./bits.ts";
+import { type Circuit, flatten, type RefTarget } from "./circuit.ts";
+import { familyOf } from "./known.ts";
+import { defaultPins, type Pins } from "./pins.ts";
+import { encodeRecords, type Netlist } from "./records.ts";
+
+/** What a tablet is made from: a file, a processor's answer, or the workshop. */
+export interface TabletSource extends Netlist {
+  name?: string;
+  pins?: Partial<Pins>;
+  refs?: readonly RefTarget[];
+}
+
+/** A validated netlist with its pin names, ready to evaluate. */
+export interface Tablet extends Circuit, Netlist {
+  name: string;
+  pins: Pins;
+  refs: readonly RefTarget[];
+  /** What the registry stores: `netlist` with its REF records inlined. */
+  flatNetlist: Uint8Array;
+  /** The tablet's identity: see {@link tabletHash}. */
+  hash: Hex;
+  /** Of `netlist` alone, as `sha256sum` prints it. */
+  sha256: string;
+}
+
+const MAX_NAME_LENGTH = 200;
+
+/** `keccak256(uint32 nIn ‖ uint32 nOut ‖ bytes)`. The counts are part of it because they move the pins. */
+export function tabletHash({ nIn, nOut, netlist }: Netlist): Hex {
+  const counts = new DataView(new ArrayBuffer(8));
+  counts.setUint32(0, nIn);
+  counts.setUint32(4, nOut);
+  return toHex(keccak_256.create().update(new Uint8Array(counts.buffer)).update(netlist).digest());
+}
+
+/** The SHA-256 of a netlist's bytes, as `sha256sum` prints it. */
+export function netlistSha256(netlist: Uint8Array): string {
+  return bytesToHex(sha256(netlist));
+}
+
+/** Names reach terminals and pages, so they may hold nothing that moves a cursor or reorders text. */
+function checkName(name: string): string {
+  if (name === "" || name.length > MAX_NAME_LENGTH || /[\p{Cc}\p{Bidi_Control}]/u.test(name)) {
+    throw new TabletError(`the name ${quote(name)} must be 1 to ${MAX_NAME_LENGTH} printable characters`);
+  }
+  return name;
+}
+
+function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
+  const pins = defaultPins(circuit);
+  for (const kind of ["inputs", "outputs", "state"] as const) {
+    const names = given[kind];
+    if (!names) continue;
+    if (names.length !== pins[kind].length) {
+      throw new TabletError(
+        `"${kind}" lists ${names.length} names, but the netlist has ${pins[kind].length} such pins`,
+      );
+    }
+    const seen = new Set<string>();
+    for (const name of names) {
+      if (seen.has(checkName(name))) throw new TabletError(`"${kind}" names two pins ${quote(name)}`);
+      seen.add(name);
+    }
+    pins[kind] = names;
+  }
+  return pins;
+}
+
+/**
+ * Validates and flattens a netlist. The originals and the bundled tablets get their pin names by hash.
+ * @example createTablet({ nIn: 2, nOut: 1, netlist: parseHex("0x00000002000003") })
+ */
+export function createTablet(source: TabletSource): Tablet {
+  const { nIn, nOut, netlist, refs = [] } = source;
+  const circuit = flatten(source, refs);
+  const flatNetlist = refs.length ? encodeRecords(circuit.gates) : netlist;
+  const hash = tabletHash({ nIn, nOut, netlist: flatNetlist });
+  const family = familyOf(hash);
+  const knownName = hash === family?.original.hash ? `TapeOut #${family.original.id}` : family?.bundled;
+  return {
+    ...circuit,
+    name: knownName ?? checkName(source.name ?? `tablet ${hash.slice(0, 10)}`),
+    pins: family?.pins ?? choosePins(circuit, source.pins ?? {}),
+    netlist,
+    refs,
+    flatNetlist,
+    hash,
+    sha256: netlistSha256(netlist),
+  };
+}

@@ -1,0 +1,173 @@
+import { locate, TabletError, within } from "../errors.ts";
+import { byteLength, type Hex, parseVector, toHex, wordLength } from "../netlist/bits.ts";
+import type { Shape } from "../netlist/circuit.ts";
+import { checkFormat, type Format, type JsonObject, parseObject } from "../netlist/json.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import { lineBlocks } from "./lines.ts";
+import {
+  allocateTrace,
+  columnBits,
+  COLUMNS,
+  concatTraces,
+  mapColumns,
+  setTick,
+  sliceTrace,
+  type Tick,
+  tickAt,
+  type Trace,
+} from "./trace.ts";
+
+export const TRACE_FORMAT: Format = { format: "agent-tablet/trace", version: 1 };
+
+/** The first line of our trace files. Writers such as the gateway add keys of their own. */
+export interface TraceHeader extends Format, JsonObject {
+  tablet: Hex;
+}
+
+/** Picks the tablet to read a file with, given its header if it has one. */
+export type TabletChooser = (header: TraceHeader | undefined) => Tablet | Promise<Tablet>;
+
+/** A trace file whose ticks have not been read yet. */
+export interface OpenTrace {
+  header: TraceHeader | undefined;
+  tablet: Tablet;
+  parts: AsyncIterable<Trace>;
+}
+
+/** A whole trace file. */
+export interface TraceFile extends Omit<OpenTrace, "parts"> {
+  trace: Trace;
+}
+
+/** The header line, with its line break. */
+export function formatTraceHeader(tablet: Tablet, extra: JsonObject = {}): string {
+  return `${JSON.stringify({ ...TRACE_FORMAT, tablet: tablet.hash, name: tablet.name, ...extra })}\n`;
+}
+
+/** One tick's line, with its line break. */
+export function formatTick(tick: Tick, extra: JsonObject = {}): string {
+  return `${JSON.stringify({ ...mapColumns((column) => toHex(tick[column])), ...extra })}\n`;
+}
+
+/** The lines of every tick, without a header. */
+export function formatTicks(trace: Trace): string {
+  return Array.from({ length: trace.ticks }, (_, index) => formatTick(tickAt(trace, index))).join("");
+}
+
+/** The text of a trace file. */
+export function formatTraceFile(tablet: Tablet, trace: Trace, extra: JsonObject = {}): string {
+  return formatTraceHeader(tablet, extra) + formatTicks(trace);
+}
+
+function parseHeader(json: JsonObject): TraceHeader {
+  checkFormat(json, TRACE_FORMAT);
+  if (typeof json.tablet !== "string") throw new TabletError(`the header has no "tablet" hash`);
+  const hash = json.tablet;
+  return { ...json, ...TRACE_FORMAT, tablet: within(`"tablet"`, () => toHex(parseVector(hash, 256))) };
+}
+
+function parseTick(shape: Shape, line: string): Tick {
+  const json = parseObject(line);
+  if (isHeader(json)) throw new TabletError("a header in the middle of the file: keep one session to a file");
+  return mapColumns((column) => {
+    const hex = json[column];
+    if (typeof hex !== "string") throw new TabletError(`"${column}" is missing, or is not a hex string`);
+    return within(`"${column}"`, () => parseVector(hex, columnBits(shape, column)));
+  });
+}
+
+/** Whether a line is a header rather than a tick. */
+export function isHeader(json: JsonObject): boolean {
+  return "format" in json && !("inputs" in json);
+}
+
+/** Matches a line in the usual spelling, which can be copied into a trace without building any object. */
+function usualLine(shape: Shape): RegExp {
+  const members = COLUMNS.map((column) => `"${column}": ?"0x[0-9a-f]{${2 * byteLength(columnBits(shape, column))}}"`);
+  return new RegExp(`\\{${members.join(", ?")}\\}\\r?\\n`, "y");
+}
+
+/** Copies the next hex vector after `from` into a row, and returns where it ends; or -1 if its padding is not zero. */
+function copyHex(text: string, from: number, column: Int32Array, row: number, bits: number): number {
+  // No key holds an "x", so the next one belongs to "0x".
+  let at = text.indexOf("x", from) + 1;
+  let word = row * wordLength(bits);
+  let value = 0;
+  for (let bit = 0; bit < bits; bit += 8, at += 2) {
+    const [high, low] = [text.charCodeAt(at), text.charCodeAt(at + 1)];
+    value |= ((((high & 15) + 9 * (high >> 6)) << 4) | ((low & 15) + 9 * (low >> 6))) << bit;
+    if ((bit & 31) === 24) [column[word++], value] = [value, 0];
+  }
+  if (bits % 32 > 0 && bits % 32 <= 24) column[word] = value;
+  return bits % 32 && column[(row + 1) * wordLength(bits) - 1] >>> bits ? -1 : at;
+}
+
+/** Makes a reader of consecutive blocks of lines, the first of which is line `line`. */
+function blockReader(shape: Shape, line: number): (text: string) => Trace {
+  const usual = usualLine(shape);
+  const { nIn, nOut, nState } = shape;
+  const shortestLine = 2 * (byteLength(nIn) + byteLength(nOut) + 2 * byteLength(nState)) + 50;
+  return (text) => {
+    const trace = allocateTrace(shape, Math.ceil(text.length / shortestLine));
+    let ticks = 0;
+    for (let at = 0; at < text.length; line++) {
+      usual.lastIndex = at;
+      let read = usual.test(text) ? copyHex(text, at, trace.state, ticks, nState) : -1;
+      if (read >= 0) read = copyHex(text, read, trace.inputs, ticks, nIn);
+      if (read >= 0) read = copyHex(text, read, trace.newState, ticks, nState);
+      if (read >= 0) read = copyHex(text, read, trace.outputs, ticks, nOut);
+      const end = read >= 0 ? usual.lastIndex : text.indexOf("\n", at) + 1;
+      if (read >= 0) ticks++;
+      else if (text.slice(at, end).trim() !== "") {
+        try {
+          setTick(trace, ticks++, parseTick(shape, text.slice(at, end).trim()));
+        } catch (error) {
+          throw locate(error, `line ${line}`);
+        }
+      }
+      at = end;
+    }
+    return sliceTrace(trace, 0, ticks);
+  };
+}
+
+/** Reads a trace file's header, and then its ticks part by part, in constant memory. */
+export async function openTrace(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  choose: TabletChooser,
+): Promise<OpenTrace> {
+  const blocks = lineBlocks(chunks);
+  let [text, line] = ["", 1];
+  while (text === "") {
+    const block = await blocks.next();
+    if (block.done) break;
+    text = block.value.trimStart();
+    line += block.value.slice(0, block.value.length - text.length).split("\n").length - 1;
+  }
+  const firstLine = text.slice(0, text.indexOf("\n") + 1);
+  const header = within(`line ${line}`, () => {
+    const json = firstLine ? parseObject(firstLine) : {};
+    return isHeader(json) ? parseHeader(json) : undefined;
+  });
+  const tablet = await choose(header);
+  const read = blockReader(tablet, header ? line + 1 : line);
+  async function* parts(): AsyncGenerator<Trace> {
+    yield read(header ? text.slice(firstLine.length) : text);
+    for await (const block of blocks) yield read(block);
+  }
+  return { header, tablet, parts: parts() };
+}
+
+/**
+ * Reads a whole trace file into memory.
+ * @example const { trace } = await parseTraceFile([bytes], () => tablet);
+ */
+export async function parseTraceFile(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  choose: TabletChooser,
+): Promise<TraceFile> {
+  const { header, tablet, parts } = await openTrace(chunks, choose);
+  const all: Trace[] = [];
+  for await (const part of parts) all.push(part);
+  return { header, tablet, trace: concatTraces(tablet, all) };
+}
