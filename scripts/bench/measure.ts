@@ -1,0 +1,69 @@
+import { spawnSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
+
+/** One figure of the benchmark. */
+export interface Measurement {
+  name: string;
+  value: number;
+  unit: string;
+  /** Peak resident memory of the process that was measured. */
+  peakMiB?: number;
+  atMost?: number;
+  atLeast?: number;
+  /** What the figure stands beside, such as a peer's. */
+  beside?: string;
+}
+
+/** The built command, as users run it. `npm run bench` builds it first. */
+export const BUILT_CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+
+/** Makes a Node process report its peak memory, in KiB, on descriptor 3 as it exits. */
+const REPORT_MEMORY = `process.on("exit",()=>process.getBuiltinModule("fs").writeSync(3,""+process.resourceUsage().maxRSS))`;
+
+/** The value below which `fraction` of the samples lie. */
+export function percentile(samples: readonly number[], fraction: number): number {
+  return samples.toSorted((a, b) => a - b)[Math.min(samples.length - 1, Math.floor(samples.length * fraction))];
+}
+
+/** The median time of `work` in milliseconds. */
+export async function timeCall(work: () => unknown, runs = 5): Promise<number> {
+  const samples: number[] = [];
+  for (let run = 0; run < runs; run++) {
+    const start = performance.now();
+    await work();
+    samples.push(performance.now() - start);
+  }
+  return percentile(samples, 0.5);
+}
+
+/** How to run a process under {@link timeNode}. */
+export interface RunOptions {
+  runs?: number;
+  cwd?: string;
+  env?: Record<string, string>;
+  input?: string;
+  /** The exit status that counts as success. */
+  status?: number;
+}
+
+/** The median wall time and the peak memory of a Node process. It blocks, so servers must run elsewhere. */
+export async function timeNode(name: string, args: readonly string[], options: RunOptions = {}): Promise<Measurement> {
+  const { runs = 5, cwd, env, input, status = 0 } = options;
+  let peakMiB = 0;
+  const value = await timeCall(() => {
+    const run = spawnSync(process.execPath, ["--import", `data:text/javascript,${REPORT_MEMORY}`, ...args], {
+      cwd,
+      input,
+      env: { PATH: process.env.PATH, ...env },
+      stdio: ["pipe", "ignore", "pipe", "pipe"],
+    });
+    if (run.status !== status) throw new Error(`${name} exited with ${run.status}: ${String(run.stderr)}`);
+    peakMiB = Math.max(peakMiB, Number(String(run.output[3])) / 1024);
+  }, runs);
+  return { name, value, unit: "ms", peakMiB };
+}
+
+/** {@link timeNode} for the `tablet` command. */
+export function timeCommand(name: string, args: readonly string[], options: RunOptions = {}): Promise<Measurement> {
+  return timeNode(name, [BUILT_CLI, ...args], options);
+}
