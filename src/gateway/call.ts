@@ -1,0 +1,67 @@
+import { TabletError } from "../errors.ts";
+import { GatewayError } from "./errors.ts";
+
+// Importing node:http as a module would also load fetch, which alone takes a command hook over its time budget.
+const { request } = process.getBuiltinModule("node:http");
+const { readFileSync } = process.getBuiltinModule("node:fs");
+const { join } = process.getBuiltinModule("node:path");
+
+/** The gateway's folder, unless `--data` or `TABLET_DATA` names another. */
+export const DEFAULT_DATA = ".tablet";
+/** In the gateway's folder: where it listens while it runs, and the token that it generated. */
+export const ADDRESS_FILE = "gateway.url";
+export const TOKEN_FILE = "token";
+
+/** How to reach a gateway. */
+export interface GatewayAddress {
+  url: string;
+  token: string;
+}
+
+/** The gateway that runs on a folder. `TABLET_TOKEN` takes the place of the folder's token. */
+export function findGateway(directory: string = process.env.TABLET_DATA || DEFAULT_DATA): GatewayAddress {
+  const read = (name: string, missing: string): string => {
+    try {
+      return readFileSync(join(directory, name), "utf8").trim();
+    } catch {
+      throw new GatewayError(503, missing);
+    }
+  };
+  return {
+    url: read(ADDRESS_FILE, `no gateway is running on ${directory}; start one with "tablet serve"`),
+    token: process.env.TABLET_TOKEN?.trim() || read(TOKEN_FILE, `${directory} holds no token; set TABLET_TOKEN`),
+  };
+}
+
+function refusal(status: number, text: string): GatewayError {
+  const message = /^\{"error":(".*")\}$/.exec(text)?.[1];
+  return new GatewayError(status, message ? (JSON.parse(message) as string) : `the gateway answered ${status}`);
+}
+
+/** One request: a POST if it has a body. It never goes through a proxy, which would see the token. */
+export function callGateway(
+  { url, token }: GatewayAddress,
+  path: string,
+  body?: string | Uint8Array,
+  timeoutMs = 30_000,
+): Promise<string> {
+  if (!URL.canParse(url) || !url.startsWith("http://")) {
+    return Promise.reject(new TabletError("the gateway's address must be an http URL"));
+  }
+  return new Promise<[number, string]>((resolve, reject) => {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    const fail = (error: NodeJS.ErrnoException): void =>
+      reject(new GatewayError(503, `the gateway at ${url} does not answer (${error.code ?? error.message})`));
+    const outgoing = request(new URL(path, url), { method: body === undefined ? "GET" : "POST", headers }, (reply) => {
+      let text = "";
+      reply.setEncoding("utf8").on("data", (part: string) => (text += part));
+      reply.on("error", fail).on("end", () => resolve([reply.statusCode ?? 0, text]));
+    });
+    const timer = setTimeout(() => outgoing.destroy(new Error("timed out")), timeoutMs);
+    outgoing.on("error", fail).on("close", () => clearTimeout(timer));
+    outgoing.end(body);
+  }).then(([status, text]) => {
+    if (status !== 200) throw refusal(status, text);
+    return text;
+  });
+}

@@ -1,0 +1,11 @@
+export { DEFAULT_DATA, findGateway, type GatewayAddress } from "./call.ts";
+export { type GatewayClient, gatewayClient } from "./client.ts";
+export { GatewayError } from "./errors.ts";
+export { type Draft, type Journal, type JournalOptions, openJournal } from "./journal.ts";
+export { digestOf, type Provenance, type Source } from "./links.ts";
+export { type JournalReader, readJournal, type SessionSummary } from "./reader.ts";
+export { type EventRequest, type Evidence, type OpenRequest, printable, type StepRequest } from "./requests.ts";
+export type { Route } from "./route.ts";
+export { type Server, serveJournal, type ServerOptions } from "./server.ts";
+export { type JournalRecord, payObstacle, type Session } from "./session.ts";
+export { localSessions, type Sessions, type StepReply } from "./sessions.ts";

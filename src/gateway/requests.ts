@@ -1,0 +1,77 @@
+import { z } from "zod";
+import type { Hex } from "../netlist/bits.ts";
+import { GatewayError } from "./errors.ts";
+import { SOURCES } from "./links.ts";
+
+const id = z.string().regex(/^[A-Za-z0-9][\w.:-]{0,127}$/, "expected 1 to 128 letters, digits or _ . : -");
+const text = (most: number): z.ZodString =>
+  z
+    .string()
+    .max(most)
+    .regex(/^[^\p{Cc}\p{Bidi_Control}]*$/u, "expected printable text on one line");
+const hash = z
+  .string()
+  .regex(/^(0[xX])?[0-9a-fA-F]{64}$/, "expected 32 bytes of hex")
+  .transform((value): Hex => `0x${value.slice(-64).toLowerCase()}`);
+const bits = z.record(z.string(), z.enum(SOURCES)).describe("Where each input field's value came from");
+
+const evidenceShape = {
+  call: text(256).optional().describe("The id of the tool call or subagent"),
+  tool: text(256).optional().describe("The tool's name"),
+  note: text(500).optional().describe("The caller's own words. Never a prompt, a tool's output or a secret"),
+  digest: hash.optional().describe("A hash of the content, which the journal salts"),
+};
+const evidence = z.strictObject(evidenceShape).describe("Stays in the journal; a trace holds only its salted hash");
+
+export const openRequest = z.strictObject({
+  session: id,
+  job: hash.optional().describe("Binds the session to a job: one session a job"),
+  tablet: hash.optional().describe("Refuse unless the gateway's tablet is this one, or its proved equivalent"),
+  shadow: z.boolean().optional().describe("A session that only records, and can never be paid"),
+  client: id.optional().describe("What drives the session, with the version of its mapping"),
+  task: id.optional().describe("Groups the sessions of one conversation"),
+  parent: id.optional().describe("The session that spawned this one"),
+  bits: bits.optional(),
+});
+
+export const stepRequest = z.strictObject({
+  session: id,
+  seq: z.int().min(0).describe("The tick's number. 0 opens the session"),
+  inputs: z
+    .union([z.string(), z.record(z.string(), z.union([z.number(), z.boolean()]).optional())])
+    .describe('Hex, names such as "model_done,judge=2", or an object of field values'),
+  job: openRequest.shape.job,
+  bits: bits.optional(),
+  evidence: evidence.optional(),
+});
+
+export const eventRequest = z.strictObject({
+  kind: id.describe("Any label. stop, violation, unknown, receipt and resolved also change the session"),
+  ...evidenceShape,
+});
+
+export const listRequest = z.strictObject({
+  limit: z.coerce.number<number>().int().min(1).max(1_000).default(50),
+  before: id.optional().describe("Only sessions opened before this one"),
+  job: hash.optional(),
+  task: id.optional(),
+});
+
+export type Evidence = z.output<typeof evidence>;
+export type OpenRequest = z.input<typeof openRequest>;
+export type StepRequest = z.input<typeof stepRequest>;
+export type EventRequest = z.input<typeof eventRequest>;
+export type ListRequest = z.input<typeof listRequest>;
+
+/** Checks a request, and names the first field that is wrong. */
+export function parseRequest<T>(schema: z.ZodType<T>, value: unknown): T {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const [{ path, message }] = result.error.issues;
+  throw new GatewayError(400, `${path.length ? path.join(".") : "the request"}: ${message}`.slice(0, 300));
+}
+
+/** Makes a name that a model or a client chose fit for evidence. */
+export function printable(name: string): string {
+  return name.slice(0, 200).replace(/[\p{Cc}\p{Bidi_Control}]/gu, "?");
+}
