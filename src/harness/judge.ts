@@ -2,12 +2,13 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { mkdtemp, readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { join, resolve } from "node:path";
 import { keccak_256 } from "@noble/hashes/sha3.js";
 import { quote, TabletError } from "../errors.ts";
 import { readFileWith } from "../files/io.ts";
 import { type Hex, toHex } from "../netlist/bits.ts";
 import { type CommandResult, type CommandSpec, runCommand } from "./command.ts";
+import { isInside } from "./paths.ts";
 
 /** 0 none, 1 partial, 2 full. */
 export type Grade = 0 | 1 | 2;
@@ -62,10 +63,8 @@ export async function judgeFingerprint(judge: Judge): Promise<Hex> {
 
 /** Refuses a judge whose command names a file in the folder where the agent works. */
 export async function checkJudgeOutside(judge: Judge, workspace: string): Promise<void> {
-  const root = await realpath(workspace).catch(() => resolve(workspace));
   for (const path of await judgeFiles(judge)) {
-    const inner = relative(root, path);
-    if (inner.split(sep)[0] !== ".." && !isAbsolute(inner)) {
+    if (await isInside(workspace, path)) {
       throw new TabletError(`the judge's file ${path} is in the agent's workspace, where the agent could edit it`);
     }
   }

@@ -1,0 +1,75 @@
+import { existsSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { withFile, writeFileWhole } from "../files/io.ts";
+import type { Hex } from "../netlist/bits.ts";
+import { checkFormat, type Format, parseObject } from "../netlist/json.ts";
+import type { Spending } from "./budget.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Observation } from "./loop.ts";
+import type { Move } from "./moves.ts";
+
+const CHECKPOINT_FORMAT = { format: "agent-tablet-checkpoint", version: 1 } as const;
+
+/** All that an agent needs to go on after a restart. It holds the conversation, so it is kept out of the journal. */
+export interface AgentState {
+  session: string;
+  position: { seq: number; state: Hex };
+  /** The observation for the tick at `position`, until that tick has been acted on. */
+  asked?: Observation;
+  /** What the last actions left the agent doing. */
+  doing: "model" | "tools" | "waiting";
+  /** The model has answered, but cannot be done until its subagents are. */
+  parked: boolean;
+  /** The last value of `env_sel`, on a tablet that has it. */
+  selected?: number;
+  conversation: Conversation;
+  moves: Move[];
+  /** Messages that wait until every call of the last reply has its result. */
+  inbox: string[];
+  loaded: string[];
+  granted: string[];
+  /** Subagents that the tablet has not yet heard the end of. */
+  subagents: { name: string; prompt: string }[];
+  counts: { calls: number; subagents: number };
+  spent: Spending;
+}
+
+/** Reads a file of ours, or gives undefined if there is none. */
+export async function readStored<T>(path: string, format: Format): Promise<T | undefined> {
+  if (!existsSync(path)) return undefined;
+  return withFile(path, async () => {
+    const json = parseObject(await readFile(path, "utf8"));
+    checkFormat(json, format);
+    return json as T;
+  });
+}
+
+export function readCheckpoint(folder: string, session: string): Promise<AgentState | undefined> {
+  return readStored(join(folder, `${session}.json`), CHECKPOINT_FORMAT);
+}
+
+/** The checkpoint of every agent of a run. */
+export async function readCheckpoints(folder: string): Promise<AgentState[]> {
+  const names = existsSync(folder) ? await readdir(folder) : [];
+  const states: AgentState[] = [];
+  for (const name of names.filter((it) => it.endsWith(".json"))) {
+    states.push((await readStored<AgentState>(join(folder, name), CHECKPOINT_FORMAT)) as AgentState);
+  }
+  return states;
+}
+
+export function writeCheckpoint(folder: string, state: AgentState): Promise<void> {
+  return writeFileWhole(join(folder, `${state.session}.json`), JSON.stringify({ ...CHECKPOINT_FORMAT, ...state }));
+}
+
+/** Runs `write` one at a time. Callers that arrive during one share the next. */
+export function coalesce(write: () => Promise<void>): () => Promise<void> {
+  let current = Promise.resolve();
+  let next: Promise<void> | undefined;
+  const start = (): Promise<void> => {
+    next = undefined;
+    return (current = write());
+  };
+  return () => (next ??= current.then(start, start));
+}

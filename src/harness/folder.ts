@@ -1,0 +1,80 @@
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { quote, TabletError } from "../errors.ts";
+import { withFile, writeFileWhole } from "../files/io.ts";
+import type { Hex } from "../netlist/bits.ts";
+import type { Spending } from "./budget.ts";
+import { readStored } from "./checkpoint.ts";
+import type { Grading } from "./judge.ts";
+
+const RUN_FORMAT = { format: "agent-tablet-run", version: 1 } as const;
+
+/** The files of one run. */
+export type RunFolder = Record<
+  "path" | "record" | "checkpoints" | "workspace" | "deliverable" | "trace" | "verdict",
+  string
+>;
+
+/** What is fixed when a run starts, and what has come of it. It holds no prompt and no tool output. */
+export interface RunRecord {
+  task: Hex;
+  judge: Hex;
+  job?: Hex;
+  spent?: Spending;
+  grading?: Grading;
+  /** The workspace's file that was graded, for a task that names one. */
+  source?: string;
+}
+
+/** The folder of a session's run, under a data directory. */
+export function runFolder(directory: string, session: string): RunFolder {
+  if (!/^[A-Za-z0-9][\w-]{0,63}$/.test(session)) {
+    throw new TabletError(`${quote(session)} is not the id of a run: expected 1 to 64 letters, digits, _ or -`);
+  }
+  const path = resolve(directory, "runs", session);
+  return {
+    path,
+    record: join(path, "run.json"),
+    checkpoints: join(path, "checkpoints"),
+    workspace: join(path, "workspace"),
+    deliverable: join(path, "deliverable"),
+    trace: join(path, "trace.jsonl"),
+    verdict: join(path, "verdict.json"),
+  };
+}
+
+export function readRecord(folder: RunFolder): Promise<RunRecord | undefined> {
+  return readStored(folder.record, RUN_FORMAT);
+}
+
+export function writeRecord(folder: RunFolder, record: RunRecord): Promise<void> {
+  return writeFileWhole(folder.record, `${JSON.stringify({ ...RUN_FORMAT, ...record }, null, 2)}\n`);
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+/** Creates the folder for its owner alone, and keeps a second process from driving the same session. */
+export function lockFolder({ path }: RunFolder): Promise<() => void> {
+  return withFile(path, () => {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+    const [lock, claim] = [join(path, "lock"), join(path, `lock.${process.pid}`)];
+    const holder = existsSync(lock) ? Number(readFileSync(lock, "utf8")) : 0;
+    if (holder > 0 && isRunning(holder))
+      throw new TabletError(`process ${holder} is running this session; if it is not, delete ${lock}`);
+    if (existsSync(lock)) rmSync(lock);
+    // Linked into place, so that the lock is never seen empty.
+    writeFileSync(claim, String(process.pid));
+    try {
+      linkSync(claim, lock);
+    } finally {
+      rmSync(claim);
+    }
+    return () => rmSync(lock, { force: true });
+  });
+}

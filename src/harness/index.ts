@@ -1,0 +1,29 @@
+export type { Spending } from "./budget.ts";
+export type { OpenCall, Resolution } from "./calls.ts";
+export type { RunFolder } from "./folder.ts";
+export {
+  checkJudgeOutside,
+  type Deliverable,
+  freezeDeliverable,
+  type Grade,
+  type Grading,
+  type Judge,
+  judgeFingerprint,
+  type JudgeOptions,
+  readDeliverable,
+  runJudge,
+} from "./judge.ts";
+export {
+  type Actions,
+  type GovernedSession,
+  type Loop,
+  type Observation,
+  openSession,
+  runLoop,
+  type SessionOptions,
+  type Stepper,
+  type TickReport,
+} from "./loop.ts";
+export { type RunOptions, type RunResult, runTask } from "./run.ts";
+export { openSessionStore, type SessionStore } from "./store.ts";
+export { parseTask, readTask, type Task } from "./task.ts";

@@ -1,0 +1,90 @@
+import { TabletError } from "../errors.ts";
+import { digestOf, type Provenance } from "../gateway/links.ts";
+import { printable } from "../gateway/requests.ts";
+import { fieldsOf } from "../netlist/pins.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import { labelOf } from "./calls.ts";
+import type { Observation } from "./loop.ts";
+import type { Move } from "./moves.ts";
+
+/** Names the harness and the version of this mapping in every session's header. */
+export const CLIENT = "harness:1";
+
+/** Each type of tool: its value of `tool_type`, and the output that lets it run. */
+export const TOOL_PINS = {
+  function: { type: 0, run: "run_fn" },
+  mcp: { type: 1, run: "run_mcp" },
+  builtin: { type: 2, run: "run_builtin" },
+} as const;
+
+const SOURCES: Provenance = {
+  ...Object.fromEntries(
+    "model_done model_tool tool_batch tool_ok sub_req sub_done sub_fail secret_req judge judge_ok"
+      .split(" ")
+      .map((name) => [name, "observed"]),
+  ),
+  tool_known: "derived",
+  ctx_high: "derived",
+  budget_low: "derived",
+  tool_type: "configured",
+  vault_ok: "configured",
+  env: "configured",
+};
+
+export function hasInput(tablet: Tablet, name: string): boolean {
+  return fieldsOf(tablet.pins.inputs).has(name);
+}
+
+/** Refuses a tablet that lacks the pins without which no task can end. */
+export function checkTablet(tablet: Tablet): void {
+  const missing = [
+    ...["model_done", "budget_low"].filter((name) => !hasInput(tablet, name)),
+    ...["call_model", "finish", "abort"].filter((name) => !fieldsOf(tablet.pins.outputs).has(name)),
+  ];
+  if (missing.length) throw new TabletError(`${tablet.name} cannot run a task: it has no ${missing.join(", ")} pin`);
+}
+
+/** Where each of a tablet's inputs comes from. One that the harness does not know stays 0. */
+export function provenanceFor(tablet: Tablet): Provenance {
+  const names = [...fieldsOf(tablet.pins.inputs).keys()];
+  return Object.fromEntries(names.map((name) => [name, Object.hasOwn(SOURCES, name) ? SOURCES[name] : "unavailable"]));
+}
+
+/** Leaves out the inputs that a tablet does not have. */
+export function fitTo(tablet: Tablet, { inputs, bits, evidence }: Observation): Observation {
+  const fit = <T>(fields: Readonly<Record<string, T>>): Record<string, T> =>
+    Object.fromEntries(Object.entries(fields).filter(([name]) => hasInput(tablet, name)));
+  return { inputs: fit(inputs), bits: bits && fit(bits), evidence };
+}
+
+/** What the tablet is told of a move. Every bit comes from the reply's shape or the task, and none from any text. */
+export function observeMove(move: Move | undefined, secrets: readonly string[]): Observation {
+  switch (move?.kind) {
+    case undefined:
+      return { inputs: {} };
+    case "answer":
+      return { inputs: { model_done: true }, evidence: { digest: digestOf(move.text) } };
+    case "search": {
+      const evidence = { tool: printable(move.requests[0].function.name), digest: digestOf(move.requests) };
+      return { inputs: { model_tool: true }, evidence };
+    }
+    case "secret":
+      return {
+        inputs: { secret_req: true, vault_ok: secrets.includes(move.name) },
+        bits: move.request ? undefined : { secret_req: "derived" },
+        evidence: { tool: "request_secret", note: secrets.includes(move.name) ? move.name : "not in the vault" },
+      };
+    case "spawn":
+      return { inputs: { sub_req: true }, evidence: { tool: "spawn_subagent", digest: digestOf(move.prompt) } };
+    case "tools": {
+      const { type, calls } = move;
+      const inputs = {
+        model_tool: true,
+        tool_known: true,
+        tool_type: TOOL_PINS[type].type,
+        tool_batch: calls.length > 1,
+      };
+      return { inputs, evidence: labelOf(calls.find((call) => call.outcome?.status !== "returned") ?? calls[0]) };
+    }
+  }
+}

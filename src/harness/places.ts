@@ -1,0 +1,36 @@
+import { mkdir } from "node:fs/promises";
+import { quote, TabletError } from "../errors.ts";
+import { withFile } from "../files/io.ts";
+import type { RunFolder } from "./folder.ts";
+import { checkJudgeOutside } from "./judge.ts";
+import { isInside } from "./paths.ts";
+import { ENVIRONMENTS } from "./task-schema.ts";
+import type { Task } from "./task.ts";
+import { workspacePath } from "./tools/builtin.ts";
+import type { Place } from "./tools/tool.ts";
+
+/**
+ * Prepares the task's environments, and gives the one for a value of `env_sel`.
+ * No workspace may hold the judge or the run's records, or the agent's own tools could rewrite them.
+ */
+export async function openPlaces(task: Task, folder: RunFolder): Promise<(selected?: number) => Place> {
+  const places = new Map<string, Place>();
+  for (const [name, { workspace: own, prefix = [], env }] of Object.entries(task.environments)) {
+    const workspace = own ?? task.workspace ?? folder.workspace;
+    await withFile(workspace, () => mkdir(workspace, { recursive: true }));
+    await checkJudgeOutside(task.judge, workspace);
+    if (await isInside(workspace, folder.record)) {
+      throw new TabletError(
+        `the data directory is in the workspace ${workspace}, where the agent could edit it; use --data`,
+      );
+    }
+    if (task.deliverable) await workspacePath(workspace, task.deliverable);
+    places.set(name, { workspace, prefix, env });
+  }
+  return (selected) => {
+    const name = selected === undefined ? task.environment : (ENVIRONMENTS.at(selected) ?? String(selected));
+    const place = places.get(name);
+    if (!place) throw new TabletError(`the tablet selects the environment ${quote(name)}, which the task lacks`);
+    return place;
+  };
+}

@@ -1,0 +1,226 @@
+import { randomBytes } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { rm } from "node:fs/promises";
+import { IncompleteError, quote, TabletError } from "../errors.ts";
+import { writeFileWhole } from "../files/io.ts";
+import { plural } from "../format.ts";
+import type { GatewayError } from "../gateway/errors.ts";
+import { digestOf } from "../gateway/links.ts";
+import type { SessionSummary } from "../gateway/reader.ts";
+import type { EventRequest } from "../gateway/requests.ts";
+import type { Sessions } from "../gateway/sessions.ts";
+import type { Hex } from "../netlist/bits.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import type { Shared } from "./agent.ts";
+import { NOTHING_SPENT, type Spending, startBudget } from "./budget.ts";
+import {
+  blocks,
+  checkResolutions,
+  describeCall,
+  labelOf,
+  type OpenCall,
+  pendingCalls,
+  type Resolution,
+  resolveCall,
+} from "./calls.ts";
+import { type AgentState, readCheckpoints, writeCheckpoint } from "./checkpoint.ts";
+import { lockFolder, readRecord, type RunFolder, runFolder, type RunRecord, writeRecord } from "./folder.ts";
+import { gradeWork } from "./grading.ts";
+import { type Grading, judgeFingerprint } from "./judge.ts";
+import type { SessionOptions } from "./loop.ts";
+import { checkTablet, CLIENT, provenanceFor } from "./mapping.ts";
+import type { ModelEndpoint } from "./model.ts";
+import { openPlaces } from "./places.ts";
+import { httpUrl } from "./task-schema.ts";
+import type { Task } from "./task.ts";
+import { runTeam } from "./team.ts";
+import { openToolbox } from "./tools/toolbox.ts";
+import { openVault } from "./vault.ts";
+
+/** How to run a task. */
+export interface RunOptions extends Pick<SessionOptions, "compare" | "onTick"> {
+  tablet: Tablet;
+  sessions: Sessions;
+  /** The run's files go in `runs/SESSION` under it. */
+  directory: string;
+  /** Takes the place of the task's own `model.url` and `model.name`. */
+  model?: Partial<Pick<ModelEndpoint, "url" | "name" | "apiKey">>;
+  /** Where the vault reads its secrets. Defaults to `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  job?: Hex;
+  /** The id of a session to go on with. */
+  resume?: string;
+  /** With `resume`: what came of each call of unknown effect. */
+  resolutions?: ReadonlyMap<string, Resolution>;
+  /** Cancels the run. Running tools are killed, so their effect is unknown. */
+  signal?: AbortSignal;
+  onStart?: (session: string) => void;
+  onJudgeStderr?: (text: string) => void;
+}
+
+/** What came of a run. Without `summary.ending` the session is incomplete, `error` says why, and it can be resumed. */
+export interface RunResult {
+  summary: SessionSummary;
+  error?: TabletError;
+  grading?: Grading;
+  spent: Spending;
+  /** The calls that were open when the run stopped. */
+  calls: OpenCall[];
+  folder: RunFolder;
+}
+
+function endpointOf({ model }: Task, given: RunOptions["model"] = {}): ModelEndpoint {
+  const { url = model.url, name = model.name, apiKey } = given;
+  if (!url) throw new TabletError('no model endpoint is named: give --model-url, or "model": {"url": ...} in the task');
+  if (!name) throw new TabletError('no model is named: give --model, or "model": {"name": ...} in the task');
+  const { error } = httpUrl.safeParse(url);
+  if (error) throw new TabletError(`the model's URL: ${error.issues[0].message}`);
+  if (apiKey && !/^[ -~]*$/.test(apiKey.trim())) throw new TabletError("the model's key must be printable ASCII");
+  return { url, name, apiKey: apiKey?.trim(), timeoutMs: model.timeout, parameters: model.parameters };
+}
+
+/** The record of a new run, or of the one to resume. The model may change between the two; nothing else may. */
+async function recordFor(task: Task, folder: RunFolder, { resume, job, directory }: RunOptions): Promise<RunRecord> {
+  const hash = digestOf({ ...task, model: task.model.contextTokens });
+  if (!resume) return { task: hash, judge: await judgeFingerprint(task.judge), job };
+  const record = await readRecord(folder);
+  if (!record) throw new TabletError(`there is no run ${quote(resume)} in ${directory}`);
+  if (record.task !== hash) throw new TabletError(`the task is not the one that session ${resume} started with`);
+  if (job && job !== record.job) throw new TabletError(`session ${resume} did not start with job ${job}`);
+  return record;
+}
+
+/**
+ * Records each call of unknown effect, or its resolution, in its own session and in the main one, whose pay it holds.
+ * @returns how many remain unknown
+ */
+async function accountForCalls(
+  states: readonly AgentState[],
+  { sessions, resolutions }: Pick<RunOptions, "sessions" | "resolutions">,
+  root: string,
+  folder: RunFolder,
+): Promise<number> {
+  for (const state of states) {
+    for (const call of pendingCalls(state).filter(blocks)) {
+      const resolution = resolutions?.get(call.id);
+      for (const session of new Set([state.session, root])) {
+        if (resolution)
+          await sessions.event(session, { kind: "resolved", ...labelOf(call), note: `a person says: ${resolution}` });
+        else if (!(await sessions.summary(session)).unresolved.includes(call.id)) {
+          await sessions.event(session, { kind: "unknown", ...labelOf(call) });
+        }
+      }
+      if (!resolution) continue;
+      resolveCall(call, resolution);
+      await writeCheckpoint(folder.checkpoints, state);
+    }
+  }
+  return states.flatMap(pendingCalls).filter(blocks).length;
+}
+
+function mostSpent(all: readonly Spending[]): Spending {
+  const most = (kind: keyof Spending): number => Math.max(...all.map((spent) => spent[kind]));
+  return { tokens: most("tokens"), calls: most("calls"), time: most("time") };
+}
+
+/** Drives the session until it ends, or gives the reason why it stopped short. Faults of set-up are thrown. */
+async function drive(
+  task: Task,
+  options: RunOptions,
+  root: string,
+  folder: RunFolder,
+  record: RunRecord,
+): Promise<TabletError | undefined> {
+  const { tablet, sessions, resume, signal, compare, onTick } = options;
+  const { job } = record;
+  const note = (event: EventRequest): Promise<void> => sessions.event(root, event);
+  const endpoint = endpointOf(task, options.model);
+  const vault = openVault(task.vault, options.env ?? process.env);
+  const states = await readCheckpoints(folder.checkpoints);
+  checkResolutions(states, options.resolutions ?? new Map());
+  const unknown = await accountForCalls(states, options, root, folder);
+  if (unknown) return new IncompleteError(`the effect of ${plural(unknown, "call")} is unknown`);
+
+  const place = await openPlaces(task, folder);
+  const toolbox = await openToolbox(task, place(), vault);
+  const budget = startBudget(task.budget, mostSpent([record.spent ?? NOTHING_SPENT, ...states.map((it) => it.spent)]));
+  const cancelled = AbortSignal.any(signal ? [signal] : []);
+  setMaxListeners(0, cancelled);
+  try {
+    // Only now, as a job has one session and a fault in the task must not use it up.
+    await writeRecord(folder, record);
+    await sessions.open({
+      session: root,
+      task: root,
+      job,
+      tablet: tablet.hash,
+      client: CLIENT,
+      bits: provenanceFor(tablet),
+    });
+    await note({
+      kind: resume ? "resumed" : "started",
+      digest: digestOf([record.task, record.judge, endpoint.url, endpoint.name]),
+    });
+    options.onStart?.(root);
+    const shared: Shared = {
+      task,
+      tablet,
+      endpoint,
+      toolbox,
+      vault,
+      budget,
+      place,
+      cancelled,
+      checkpoints: folder.checkpoints,
+    };
+    const onStderr = (text: string): void => options.onJudgeStderr?.(vault.redact(text));
+    const grader = { task, folder, record, note, signal, onStderr };
+    return await runTeam(shared, {
+      ...{ sessions, root, job, compare, onTick },
+      grade: (answer, { workspace }) => gradeWork(grader, answer, workspace),
+    }).then(
+      () => undefined,
+      async (error: unknown) => {
+        if (cancelled.aborted)
+          return note({ kind: "cancelled" }).then(() => new IncompleteError("the run was cancelled"));
+        if (error instanceof TabletError) return error;
+        throw error;
+      },
+    );
+  } finally {
+    record.spent = budget.spent();
+    await toolbox.close();
+  }
+}
+
+/**
+ * Drives a model through a task under a tablet, and has the work graded.
+ * @example await runTask(await readTask("task.json"), { tablet, sessions, directory: ".tablet" })
+ */
+export async function runTask(task: Task, options: RunOptions): Promise<RunResult> {
+  const { sessions, resume } = options;
+  checkTablet(options.tablet);
+  const root = resume ?? `run-${randomBytes(6).toString("hex")}`;
+  const folder = runFolder(options.directory, root);
+  const record = await recordFor(task, folder, options);
+  const unlock = await lockFolder(folder);
+  try {
+    const over = resume && (await sessions.summary(root)).status !== "open";
+    const error = over ? undefined : await drive(task, options, root, folder, record);
+    await writeRecord(folder, record);
+    const states = await readCheckpoints(folder.checkpoints);
+    await accountForCalls(states, { sessions }, root, folder);
+    const summary = await sessions.summary(root);
+    await writeFileWhole(folder.trace, await sessions.trace(root));
+    if (summary.status !== "open") await rm(folder.checkpoints, { recursive: true, force: true });
+    const calls = states.flatMap(pendingCalls).map(describeCall);
+    return { summary, error, grading: record.grading, spent: record.spent ?? NOTHING_SPENT, calls, folder };
+  } catch (error) {
+    // A run whose session never opened has nothing to keep.
+    const opened = resume ?? (await sessions.summary(root).catch((fault: GatewayError) => fault.status !== 404));
+    if (!opened) await rm(folder.path, { recursive: true, force: true });
+    throw error;
+  } finally {
+    unlock();
+  }
+}
