@@ -4,13 +4,15 @@ import { GatewayError } from "./errors.ts";
 // Importing node:http as a module would also load fetch, which alone takes a command hook over its time budget.
 const { request } = process.getBuiltinModule("node:http");
 const { readFileSync } = process.getBuiltinModule("node:fs");
-const { join } = process.getBuiltinModule("node:path");
 
 /** The gateway's folder, unless `--data` or `TABLET_DATA` names another. */
 export const DEFAULT_DATA = ".tablet";
 /** In the gateway's folder: where it listens while it runs, and the token that it generated. */
 export const ADDRESS_FILE = "gateway.url";
 export const TOKEN_FILE = "token";
+
+/** How long an agent waits for a decision before it takes silence for a refusal. */
+export const DECISION_TIMEOUT_MS = 10_000;
 
 /** How to reach a gateway. */
 export interface GatewayAddress {
@@ -22,7 +24,7 @@ export interface GatewayAddress {
 export function findGateway(directory: string = process.env.TABLET_DATA || DEFAULT_DATA): GatewayAddress {
   const read = (name: string, missing: string): string => {
     try {
-      return readFileSync(join(directory, name), "utf8").trim();
+      return readFileSync(`${directory}/${name}`, "utf8").trim();
     } catch {
       throw new GatewayError(503, missing);
     }

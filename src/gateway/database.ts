@@ -1,15 +1,19 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { messageOf, TabletError } from "../errors.ts";
 import { GatewayError } from "./errors.ts";
+import { createDataFolder } from "./folder.ts";
 
 const SCHEMA_VERSION = 1;
 const SCHEMA = `
   CREATE TABLE tablets (hash TEXT PRIMARY KEY, file TEXT NOT NULL);
-  CREATE TABLE sessions (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, job TEXT, task TEXT, body TEXT NOT NULL);
+  CREATE TABLE sessions (
+    n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, job TEXT, task TEXT, parent TEXT, body TEXT NOT NULL
+  );
   CREATE UNIQUE INDEX sessions_job ON sessions (job) WHERE job IS NOT NULL;
   CREATE INDEX sessions_task ON sessions (task) WHERE task IS NOT NULL;
+  CREATE INDEX sessions_parent ON sessions (parent) WHERE parent IS NOT NULL;
   CREATE TABLE records (
     session INTEGER, seq INTEGER, n INTEGER, body TEXT NOT NULL, PRIMARY KEY (session, seq, n)
   ) WITHOUT ROWID;
@@ -41,7 +45,7 @@ interface Waiting {
 
 /** The system drops a SQLite lock when its process dies, which a lock file of our own could not promise. */
 function lock(directory: string): () => void {
-  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  createDataFolder(directory);
   const holder = new Database(join(directory, "journal.lock"));
   try {
     holder.exec("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");

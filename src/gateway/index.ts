@@ -1,5 +1,7 @@
 export { DEFAULT_DATA, findGateway, type GatewayAddress } from "./call.ts";
 export { type GatewayClient, gatewayClient } from "./client.ts";
+export { describeExplanation } from "./describe.ts";
+export { type Explanation, explainSession } from "./explain.ts";
 export { GatewayError } from "./errors.ts";
 export { type Draft, type Journal, type JournalOptions, openJournal } from "./journal.ts";
 export { digestOf, type Provenance, type Source } from "./links.ts";

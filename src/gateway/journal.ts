@@ -111,9 +111,9 @@ export function openJournal(options: JournalOptions): Journal {
 
     const result = change(draft);
     for (const [id, { session, added, isNew }] of touched) {
-      const { job = null, task = null } = session;
+      const { job = null, task = null, parent = null } = session;
       const body = JSON.stringify(session);
-      if (isNew) store.run("INSERT INTO sessions (id, job, task, body) VALUES (?, ?, ?, ?)", id, job, task, body);
+      if (isNew) store.run("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, ?)", id, job, task, parent, body);
       else if (added.length) store.run("UPDATE sessions SET body = ? WHERE id = ?", body, id);
       added.forEach((record, i) => {
         const sql = "INSERT INTO records VALUES ((SELECT n FROM sessions WHERE id = ?), ?, ?, ?)";

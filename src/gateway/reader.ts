@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { quote } from "../errors.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { parseTabletJson } from "../netlist/file.ts";
@@ -27,8 +28,8 @@ export interface JournalReader {
   /** Newest first. */
   list(request?: ListRequest): SessionSummary[];
   tick(id: string, seq: number): TickRecord | undefined;
-  /** Every tick and event, in order, with its private evidence. */
-  records(id: string): Generator<JournalRecord>;
+  /** Every tick and event, in order, with its private evidence; from the `n`th, which has this `seq`. */
+  records(id: string, from?: { seq: number; n: number }): Generator<JournalRecord>;
   /** The lines of the trace file. They hold no evidence but its salted hash. */
   traceLines(id: string): Generator<string>;
   tablet(hash: Hex): Tablet;
@@ -41,6 +42,21 @@ const SESSION_NUMBER = "(SELECT n FROM sessions WHERE id = ?)";
 
 export function unknownSession(id: string): GatewayError {
   return new GatewayError(404, `there is no session ${quote(id)}: nothing under that id was governed`);
+}
+
+/** A stream of lines, joined into chunks, since a write for each line would cost more than reading it. */
+export function chunked(lines: Iterable<string>): Readable {
+  function* chunks(): Generator<string> {
+    let chunk = "";
+    for (const line of lines) {
+      chunk += line;
+      if (chunk.length < 1 << 16) continue;
+      yield chunk;
+      chunk = "";
+    }
+    yield chunk;
+  }
+  return Readable.from(chunks());
 }
 
 /** The reading half of a journal. */
@@ -70,11 +86,10 @@ export function readerOf(store: Store): JournalReader {
       return summarise(session);
     },
     list(request = {}) {
-      const { limit, before, job, task } = parseRequest(listRequest, request);
-      const filters = Object.entries({ [`n < ${SESSION_NUMBER}`]: before, "job = ?": job, "task = ?": task }).filter(
-        (filter): filter is [string, string] => filter[1] !== undefined,
-      );
-      const where = ["1", ...filters.map(([condition]) => condition)].join(" AND ");
+      const { limit, ...wanted } = parseRequest(listRequest, request);
+      const filters = Object.entries(wanted).filter(([, value]) => value !== undefined);
+      const conditions = filters.map(([key]) => (key === "before" ? `n < ${SESSION_NUMBER}` : `${key} = ?`));
+      const where = ["1", ...conditions].join(" AND ");
       const values = filters.map(([, value]) => value);
       return rows<Session>(`SELECT body FROM sessions WHERE ${where} ORDER BY n DESC LIMIT ?`, ...values, limit).map(
         summarise,
@@ -85,9 +100,9 @@ export function readerOf(store: Store): JournalReader {
       const record = store.json<JournalRecord>(sql, id, seq);
       return record && isTick(record) ? record : undefined;
     },
-    *records(id) {
+    *records(id, from = { seq: 0, n: 0 }) {
       const sql = `SELECT body FROM records WHERE session = ${SESSION_NUMBER} AND (seq, n) >= (?, ?) ORDER BY seq, n LIMIT ${PAGE}`;
-      for (let [seq, n] = [0, 0]; ; n += PAGE) {
+      for (let { seq, n } = from; ; n += PAGE) {
         const page = rows<JournalRecord>(sql, id, seq, n);
         yield* page;
         if (page.length < PAGE) return;

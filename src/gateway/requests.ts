@@ -9,7 +9,7 @@ const text = (most: number): z.ZodString =>
     .string()
     .max(most)
     .regex(/^[^\p{Cc}\p{Bidi_Control}]*$/u, "expected printable text on one line");
-const hash = z
+export const hash = z
   .string()
   .regex(/^(0[xX])?[0-9a-fA-F]{64}$/, "expected 32 bytes of hex")
   .transform((value): Hex => `0x${value.slice(-64).toLowerCase()}`);
@@ -48,6 +48,7 @@ export const stepRequest = z.strictObject({
 export const eventRequest = z.strictObject({
   kind: id.describe("Any label. stop, violation, unknown, receipt and resolved also change the session"),
   ...evidenceShape,
+  deliverable: hash.optional().describe("The hash of what was graded. The witness signs for no other"),
 });
 
 export const listRequest = z.strictObject({
@@ -55,9 +56,10 @@ export const listRequest = z.strictObject({
   before: id.optional().describe("Only sessions opened before this one"),
   job: hash.optional(),
   task: id.optional(),
+  parent: id.optional(),
 });
 
-export type Evidence = z.output<typeof evidence>;
+export type Evidence = z.input<typeof evidence>;
 export type OpenRequest = z.input<typeof openRequest>;
 export type StepRequest = z.input<typeof stepRequest>;
 export type EventRequest = z.input<typeof eventRequest>;

@@ -1,6 +1,6 @@
-import { Readable } from "node:stream";
 import { z } from "zod";
 import type { Journal } from "./journal.ts";
+import { chunked } from "./reader.ts";
 import {
   type EventRequest,
   eventRequest,
@@ -14,7 +14,7 @@ import {
 import type { Route } from "./route.ts";
 import { localSessions } from "./sessions.ts";
 
-export const summaryReply = z.looseObject({
+const summaryReply = z.looseObject({
   session: z.string(),
   tablet: z.string(),
   status: z.enum(["open", "finished", "aborted", "stopped", "violated"]),
@@ -26,18 +26,6 @@ export const summaryReply = z.looseObject({
   unresolved: z.array(z.string()),
   spotChecks: z.object({ matched: z.int(), mismatched: z.int(), unchecked: z.int() }),
 });
-
-/** Joins lines into chunks, since a write for each line would cost more than reading it. */
-function* chunked(lines: Iterable<string>): Generator<string> {
-  let chunk = "";
-  for (const line of lines) {
-    chunk += line;
-    if (chunk.length < 1 << 16) continue;
-    yield chunk;
-    chunk = "";
-  }
-  yield chunk;
-}
 
 /** The routes that need only the journal. */
 export function sessionRoutes(journal: Journal): Route[] {
@@ -97,7 +85,7 @@ export function sessionRoutes(journal: Journal): Route[] {
       method: "GET",
       path: "/sessions/:id/trace",
       summary: "The trace file",
-      handle: ({ params }) => Readable.from(chunked(journal.traceLines(journal.summary(params.id).session))),
+      handle: ({ params }) => chunked(journal.traceLines(journal.summary(params.id).session)),
     },
   ];
 }

@@ -36,6 +36,8 @@ export interface Session extends Identity {
   ending?: Ending & { tick: number };
   /** `head` as of the tick that ended the session: what a verdict names. */
   evidenceHead?: Hex;
+  /** The hash of what the judge graded. */
+  deliverable?: Hex;
   /** Why the session takes no more ticks. */
   stopped?: string;
   /** Why the record cannot be trusted. */
@@ -58,6 +60,7 @@ export interface TickRecord extends RecordBase, Record<Column, Hex> {
 
 export interface EventRecord extends RecordBase {
   kind: string;
+  deliverable?: Hex;
 }
 
 /** A record with the private chain's head after it. */
@@ -153,6 +156,7 @@ export function applyTick(tablet: Tablet, session: Session, seen: Observation): 
 export function applyEvent(session: Session, event: z.output<typeof eventRequest>): JournalRecord {
   const { kind, call, note } = event;
   if (kind === "tick") throw new TabletError(`kind: an event cannot be a "tick"`);
+  if (event.deliverable && !session.ending) session.deliverable = event.deliverable;
   if (kind === "stop") session.stopped ??= note || "no reason given";
   if (kind === "violation") session.violation ??= note || "no reason given";
   if (kind === "unknown") {

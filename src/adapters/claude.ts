@@ -1,0 +1,41 @@
+import { digestOf } from "../gateway/links.ts";
+import { denial, signed } from "./denial.ts";
+import { commonHooks, type HookClient, type HookInput } from "./hook-client.ts";
+
+/** `source` is often missing, and then a subagent's notice is known only by how it begins. */
+function fromPerson({ source, prompt = "" }: HookInput): boolean {
+  return source ? source === "user" || source === "sdk" : !prompt.startsWith("<task-notification>");
+}
+
+/** Claude Code. */
+export const claude: HookClient = {
+  hooks: {
+    ...commonHooks({
+      subagent: ["Agent", "Task"],
+      readOnly: ["Read", "Glob", "Grep", "WebSearch", "ToolSearch", "ListAgents", "AskUserQuestion"],
+    }),
+    UserPromptSubmit: (input) => ({ type: "prompt", human: fromPerson(input), digest: digestOf(input.prompt) }),
+    PostToolUseFailure: ({ tool_use_id: call = "", error = "", is_interrupt }) => {
+      const exitCode = /^Exit code (\d{1,9})\b/.exec(error)?.[1];
+      const outcome = is_interrupt ? "unknown" : "failed";
+      return {
+        type: "result",
+        call,
+        outcome,
+        exitCode: exitCode ? Number(exitCode) : undefined,
+        digest: digestOf(error),
+      };
+    },
+    PermissionDenied: ({ tool_use_id: call = "" }) => ({ type: "result", call, outcome: "unstarted" }),
+    PostToolBatch: ({ tool_calls = [] }) => ({
+      type: "turn",
+      answered: tool_calls.filter((call) => call.tool_response !== undefined).map((call) => call.tool_use_id),
+    }),
+    StopFailure: () => ({ type: "interrupt" }),
+  },
+  encode(hook, { action, message = "" }) {
+    if (action === "proceed") return message ? { systemMessage: signed(message) } : {};
+    const halt = action === "halt" && { continue: false, stopReason: signed(message) };
+    return { ...(hook === "PreToolUse" && denial(message)), ...halt };
+  },
+};

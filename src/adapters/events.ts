@@ -1,0 +1,74 @@
+import { z } from "zod";
+import { hash } from "../gateway/requests.ts";
+
+/** The agents that have an adapter. */
+export const CLIENTS = ["claude", "codex", "pi", "openai-agents"] as const;
+export type ClientName = (typeof CLIENTS)[number];
+
+const name = z.string().min(1).max(1_000);
+const digest = hash.optional();
+
+/** What an installation adds to each event. */
+export const eventContext = z.object({
+  job: hash.optional().describe("Binds the next session that opens to this job, if the job has none yet"),
+  shadow: z.boolean().optional().describe("Record without refusing"),
+  settings: z.array(z.string()).max(8).optional().describe("Files that connect the agent; a change stops payment"),
+});
+
+const common = eventContext.extend({
+  client: z.enum(CLIENTS),
+  conversation: name,
+  agent: name.optional().describe("The subagent that the event is about; absent for the main agent"),
+  workspace: z.string().optional(),
+  tokens: z.int().min(0).optional().describe("Tokens used since the last event"),
+});
+
+/** What an agent did, in words that are the same for every client. */
+export const agentEvent = z.discriminatedUnion("type", [
+  common.extend({ type: z.literal("prompt"), human: z.boolean(), digest }),
+  common.extend({
+    type: z.literal("call"),
+    call: name,
+    tool: name,
+    kind: z.enum(["function", "mcp", "builtin", "subagent"]),
+    readOnly: z.boolean().optional(),
+    parallel: z.boolean().optional(),
+    probe: z.string().max(64).optional(),
+    digest,
+  }),
+  common.extend({
+    type: z.literal("result"),
+    call: name,
+    outcome: z.enum(["returned", "failed", "unstarted", "unknown"]),
+    exitCode: z.int().optional(),
+    digest,
+  }),
+  common.extend({
+    type: z.literal("turn"),
+    answered: z.array(name).optional().describe("Calls that the model was given an answer to"),
+  }),
+  common.extend({ type: z.literal("start") }),
+  common.extend({ type: z.literal("compact"), automatic: z.boolean() }),
+  common.extend({
+    type: z.literal("stop"),
+    answer: z.string().optional(),
+    running: z.array(name).optional().describe("The subagents still at work, if the client lists them"),
+    wait: z.boolean().optional().describe("Answer only once the judge has finished"),
+  }),
+  common.extend({ type: z.literal("interrupt") }),
+]);
+
+export type AgentEvent = z.input<typeof agentEvent>;
+export type EventContext = z.input<typeof eventContext>;
+export type EventOf<T extends AgentEvent["type"]> = Extract<AgentEvent, { type: T }>;
+
+/** The fields that are particular to each type of event. */
+export type EventBody = { [T in AgentEvent["type"]]: Omit<EventOf<T>, "client" | "conversation"> }[AgentEvent["type"]];
+
+export const decisionReply = z.object({
+  action: z.enum(["proceed", "refuse", "halt"]).describe("refuse turns down one call; halt also ends the run"),
+  message: z.string().optional().describe("The reason for a refusal, or else a notice for the user"),
+  session: z.string().optional(),
+});
+
+export type Decision = z.output<typeof decisionReply>;

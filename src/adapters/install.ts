@@ -1,0 +1,60 @@
+import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { within } from "../errors.ts";
+import { readFileWith, writeFileWhole } from "../files/io.ts";
+import { createDataFolder } from "../gateway/folder.ts";
+import { digestOf } from "../gateway/links.ts";
+import { decodeText } from "../netlist/text.ts";
+import { type Installation, isInstalled, withHooks, withoutHooks } from "./installation.ts";
+
+/** What installing or uninstalling does to one file. An empty text stands for no file. */
+export interface Change extends Installation {
+  before: string;
+  after: string;
+  /** Where the file is kept as it was before the first install. */
+  backup: string;
+}
+
+/** The text of a file, or nothing if there is none. */
+export async function readIfPresent(path: string): Promise<string> {
+  return existsSync(path) ? readFileWith(path, decodeText) : "";
+}
+
+async function plan(installation: Installation, edit: (text: string) => string): Promise<Change> {
+  const { client, file, data } = installation;
+  const before = await readIfPresent(file);
+  // Not beside the file: settings can hold keys, and a copy there would escape the project's ignore rules.
+  const backup = join(data, "backups", `${client}-${digestOf(file).slice(2, 14)}.json`);
+  return { ...installation, before, after: within(`${file} is left as it is`, () => edit(before)), backup };
+}
+
+/** What installing would change. Other hooks and settings stay as they are. */
+export function planInstall(installation: Installation): Promise<Change> {
+  return plan(installation, (text) => withHooks(installation, text));
+}
+
+/** What uninstalling would change. If nothing else was edited meanwhile, the file gets its old text back. */
+export async function planUninstall(installation: Installation): Promise<Change> {
+  const { client } = installation;
+  const change = await plan(installation, (text) => withoutHooks(client, text));
+  const original = await readIfPresent(change.backup);
+  if (!original || change.before === change.after) return change;
+  const untouched = withoutHooks(client, withHooks(installation, original)) === change.after;
+  return untouched ? { ...change, after: original } : change;
+}
+
+/** Carries out a change. A link is followed, and the file keeps its permissions. */
+export async function applyChange({ client, file, data, before, after, backup }: Change): Promise<void> {
+  if (before === after) return;
+  if (!isInstalled(client, before)) {
+    rmSync(backup, { force: true });
+    createDataFolder(data);
+    mkdirSync(dirname(backup), { recursive: true, mode: 0o700 });
+    if (before) await writeFileWhole(backup, before);
+  }
+  if (!after) return rmSync(file);
+  const target = existsSync(file) ? realpathSync(file) : file;
+  const mode = statSync(target, { throwIfNoEntry: false })?.mode;
+  await writeFileWhole(target, after);
+  if (mode !== undefined) chmodSync(target, mode);
+}

@@ -1,0 +1,11 @@
+import { type Command, Option } from "commander";
+import { DEFAULT_DATA } from "../gateway/call.ts";
+
+export interface DataOptions {
+  data: string;
+}
+
+/** Adds `--data`. */
+export function withData(command: Command): Command {
+  return command.addOption(new Option("--data <dir>", "the gateway's folder").env("TABLET_DATA").default(DEFAULT_DATA));
+}
