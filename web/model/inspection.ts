@@ -1,0 +1,100 @@
+import { locate, TabletError } from "../../src/errors.ts";
+import { parseObject } from "../../src/netlist/json.ts";
+import { familyOf } from "../../src/netlist/known.ts";
+import { step } from "../../src/netlist/step.ts";
+import type { Tablet } from "../../src/netlist/tablet.ts";
+import { firstWrongTick } from "../../src/trace/audit.ts";
+import { chooseTablet } from "../../src/trace/choose.ts";
+import { openTrace, type TraceHeader } from "../../src/trace/file.ts";
+import { lineBlocks } from "../../src/trace/lines.ts";
+import { COLUMNS, concatTraces, sliceTrace, type Tick, tickAt, type Trace } from "../../src/trace/trace.ts";
+import { createVerifier, type Verification } from "../../src/trace/verify.ts";
+import { BUNDLED } from "./bundled.ts";
+import { checkSize, MAX_TRACE_FILE_BYTES } from "./limits.ts";
+import { stateBefore } from "./simulation.ts";
+
+/** A trace as somebody claims it, with what its replay found. */
+export interface Inspection {
+  title: string;
+  tablet: Tablet;
+  trace: Trace;
+  verification: Verification;
+  /** By tick, the lines that say more than the four vectors. */
+  annotated?: Map<number, string>;
+}
+
+const CHUNK_BYTES = 1 << 18;
+
+/** Each read gives the browser a turn, so the page answers while a long file is replayed. */
+async function* chunksOf(file: Blob, progress: (fraction: number) => void): AsyncGenerator<Uint8Array> {
+  for (let at = 0; at < file.size; at += CHUNK_BYTES) {
+    progress(at / file.size);
+    yield new Uint8Array(await file.slice(at, at + CHUNK_BYTES).arrayBuffer());
+  }
+}
+
+async function annotatedLines(chunks: AsyncIterable<Uint8Array>, hasHeader: boolean): Promise<Map<number, string>> {
+  const annotated = new Map<number, string>();
+  let tick = hasHeader ? -1 : 0;
+  for await (const block of lineBlocks(chunks)) {
+    for (const line of block.split("\n")) {
+      if (line.trim() === "") continue;
+      if (tick >= 0 && /^(?:[^,]*,){4}/.test(line)) annotated.set(tick, line);
+      tick++;
+    }
+  }
+  return annotated;
+}
+
+/** The tablet that the header names, among those that are open or bundled. `chosen` serves a file with no header. */
+function tabletFor(header: TraceHeader | undefined, chosen: Tablet, open: readonly Tablet[]): Tablet {
+  const named = header ? open.find(({ hash }) => hash === header.tablet) : chosen;
+  if (header && !named && !familyOf(header.tablet)) {
+    throw new TabletError(`the trace was recorded on tablet ${header.tablet}; open that tablet, and it will be read`);
+  }
+  return chooseTablet(header, named, (name) => BUNDLED[name]);
+}
+
+/** Reads and replays a trace file. `progress` may throw, to give up. */
+export async function inspectFile(
+  file: File,
+  chosen: Tablet,
+  open: readonly Tablet[],
+  progress: (fraction: number) => void,
+): Promise<Inspection> {
+  try {
+    checkSize(file, MAX_TRACE_FILE_BYTES);
+    const pass = (index: number): AsyncGenerator<Uint8Array> => chunksOf(file, (done) => progress((index + done) / 2));
+    const { header, tablet, parts } = await openTrace(pass(0), (found) => tabletFor(found, chosen, open));
+    const verifier = createVerifier(tablet);
+    const all: Trace[] = [];
+    for await (const part of parts) {
+      verifier.push(part);
+      all.push(part);
+    }
+    const annotated = await annotatedLines(pass(1), header !== undefined);
+    return { title: file.name, tablet, trace: concatTraces(tablet, all), verification: verifier.result(), annotated };
+  } catch (error) {
+    throw locate(error, file.name);
+  }
+}
+
+/** What follows from the tick before `at` and the inputs at `at`. */
+export function correctTick({ tablet, trace }: Inspection, at: number): Tick {
+  const [state, { inputs }] = [stateBefore(trace, at), tickAt(trace, at)];
+  return { state, inputs, ...step(tablet, state, inputs) };
+}
+
+/** The first wrong tick after `at`. */
+export function nextBadTick({ tablet, trace }: Inspection, at: number): number | undefined {
+  const found = firstWrongTick(tablet, sliceTrace(trace, at + 1, trace.ticks), stateBefore(trace, at + 1));
+  return found < 0 ? undefined : at + 1 + found;
+}
+
+/** What the file says about a tick besides its vectors, such as the event behind it. Replay checks none of it. */
+export function annotationsAt({ annotated }: Inspection, at: number): [key: string, text: string][] {
+  const line = annotated?.get(at);
+  return Object.entries(line ? parseObject(line.trim()) : {})
+    .filter(([key]) => !COLUMNS.some((column) => column === key))
+    .map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]);
+}

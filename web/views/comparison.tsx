@@ -1,0 +1,106 @@
+import type { ComponentChildren, JSX } from "preact";
+import { formatCount } from "../../src/format.ts";
+import { PHASES } from "../../src/netlist/known.ts";
+import { type Field, fieldsOf, readField } from "../../src/netlist/pins.ts";
+import type { Tablet } from "../../src/netlist/tablet.ts";
+import { type Tick, tickAt } from "../../src/trace/trace.ts";
+import type { Target } from "../model/cause.ts";
+import { phaseField } from "../model/glossary.ts";
+import { annotationsAt, type Inspection } from "../model/inspection.ts";
+import { Facts, useFew } from "./parts.tsx";
+import { SetFields } from "./tick-table.tsx";
+
+interface Props {
+  correct: Tick;
+  target: Target | undefined;
+  onChoose: (target: Target) => void;
+}
+
+const TITLES = { state: "State before", outputs: "Actions", newState: "Next state" };
+const MAX_ANNOTATIONS = 12;
+const MAX_ANNOTATION_LENGTH = 400;
+
+function Pins(props: Props & { tablet: Tablet; claimed: Tick; column: keyof typeof TITLES }): JSX.Element | null {
+  const { tablet, claimed, correct, column, target, onChoose } = props;
+  const fields = [...fieldsOf(tablet.pins[column === "outputs" ? column : "state"]).values()];
+  const differs = (field: Field): boolean => readField(field, claimed[column]) !== readField(field, correct[column]);
+  const wrong = fields.filter(differs);
+  const [shown, more] = useFew([...wrong, ...fields.filter((field) => !differs(field))]);
+  // The state before is a copy of the previous tick's, and worth a look only when it is not.
+  if (column === "state" ? wrong.length === 0 : fields.length === 0) return null;
+  const cell = (field: Field, tick: Tick): JSX.Element => {
+    const value = readField(field, tick[column]);
+    return <td class={value ? "set" : ""}>{field === phaseField(tablet) ? PHASES[value] : formatCount(value)}</td>;
+  };
+  return (
+    <div>
+      <table class="pins">
+        <thead>
+          <tr>
+            <th>{TITLES[column]}</th>
+            <th>Claimed</th>
+            <th>Correct</th>
+          </tr>
+        </thead>
+        <tbody>
+          {shown.map((field) => (
+            <tr key={field.name} class={differs(field) ? "wrong" : ""}>
+              <th scope="row">
+                {column === "state" ? (
+                  <code>{field.name}</code>
+                ) : (
+                  <button
+                    type="button"
+                    aria-pressed={target?.field === field}
+                    onClick={() => onChoose({ column, field })}
+                  >
+                    <code>{field.name}</code>
+                  </button>
+                )}
+                {differs(field) && (
+                  <span class="flag" role="img" aria-label="differs">
+                    ≠
+                  </span>
+                )}
+              </th>
+              {cell(field, claimed)}
+              {cell(field, correct)}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {more}
+    </div>
+  );
+}
+
+/** One tick as the trace claims it, beside what the tablet gives. Fields that differ come first. */
+export function Comparison(
+  props: Props & { inspection: Inspection; at: number; children: ComponentChildren },
+): JSX.Element {
+  const { inspection, at, correct, children } = props;
+  const { tablet, trace } = inspection;
+  const annotations = annotationsAt(inspection, at).slice(0, MAX_ANNOTATIONS);
+  return (
+    <>
+      <Facts
+        rows={[
+          ["State", <SetFields names={tablet.pins.state} vector={correct.state} />],
+          ["Observed", <SetFields names={tablet.pins.inputs} vector={correct.inputs} />],
+        ]}
+      />
+      {annotations.length > 0 && (
+        <div class="annotations">
+          <p class="hint">The file also says this of the tick. Replay does not check it.</p>
+          <Facts rows={annotations.map(([key, text]) => [key, text.slice(0, MAX_ANNOTATION_LENGTH)])} />
+        </div>
+      )}
+      <div class="comparison">
+        {(["state", "outputs", "newState"] as const).map((column) => (
+          <Pins key={column} {...props} {...{ tablet, column }} claimed={tickAt(trace, at)} />
+        ))}
+      </div>
+      {children}
+    </>
+  );
+}

@@ -1,0 +1,109 @@
+import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { formatCount, plural } from "../../src/format.ts";
+import { toHex } from "../../src/netlist/bits.ts";
+import { fieldsOf, readField } from "../../src/netlist/pins.ts";
+import type { Tablet } from "../../src/netlist/tablet.ts";
+import type { Tick } from "../../src/trace/trace.ts";
+import { type Cause, findCause, type Target } from "../model/cause.ts";
+import { MAX_WIRES } from "../model/drawing.ts";
+import { signalValues, wiringOf } from "../model/signals.ts";
+import { GatePicture } from "./gate-picture.tsx";
+import { Button, Card } from "./parts.tsx";
+
+/** A tick, and the field of it that is being explained. */
+export interface TargetProps {
+  tablet: Tablet;
+  tick: Tick;
+  target: Target | undefined;
+  onChoose: (target: Target) => void;
+}
+
+const MAX_ZOOM = 8;
+const MAX_NAMED = 16;
+
+/** The field that the user chose; until they choose, or when they choose it again, the tick's last action. */
+export function useTarget(tablet: Tablet, tick: Tick): [Target | undefined, (target: Target) => void] {
+  const [choice, setChoice] = useState<{ tablet: Tablet; target: Target }>();
+  const chosen = choice?.tablet === tablet ? choice.target : undefined;
+  const field = [...fieldsOf(tablet.pins.outputs).values()].findLast((it) => readField(it, tick.outputs));
+  return [
+    chosen ?? (field && { column: "outputs", field }),
+    (target) => setChoice(target.field === chosen?.field ? undefined : { tablet, target }),
+  ];
+}
+
+/** The fields among `column` that have a pin for which `test` holds, as `name=value`. */
+function PinList(props: {
+  label: string;
+  tablet: Tablet;
+  tick: Tick;
+  test: (signal: number) => boolean;
+}): JSX.Element | null {
+  const { label, tablet, tick, test } = props;
+  const found = (["inputs", "state"] as const).flatMap((column) =>
+    [...fieldsOf(tablet.pins[column]).values()]
+      .filter((field) => field.pins.some((pin) => test(wiringOf(tablet).pins[column][pin])))
+      .map((field) => ({ column, text: `${field.name}=${readField(field, tick[column])}` })),
+  );
+  return found.length === 0 ? null : (
+    <span class="pin-list">
+      {label}{" "}
+      {found.slice(0, MAX_NAMED).map(({ column, text }) => (
+        <code class={column}>{text}</code>
+      ))}
+      {found.length > MAX_NAMED && ` and ${formatCount(found.length - MAX_NAMED)} more`}
+    </span>
+  );
+}
+
+/** The highlight in words. */
+function Why({ tablet, tick, target, cause }: Omit<TargetProps, "onChoose"> & { cause?: Cause }): JSX.Element {
+  if (!target || !cause) return <p class="why hint">No action is set. Choose one to see why not.</p>;
+  const { column, field } = target;
+  const gates = wiringOf(tablet).nands.filter((gate) => cause.signals[gate]).length;
+  return (
+    <p class="why">
+      <span>
+        <strong>
+          {column === "newState" && "Next "}
+          <code>{field.name}</code> is {readField(field, tick[column])}
+        </strong>
+        , through {plural(gates, "gate")}.
+      </span>
+      <PinList label="Decided by" {...{ tablet, tick }} test={(signal) => cause.signals[signal] === 1} />
+    </p>
+  );
+}
+
+/** The gates with their live values, and the ones that decided the chosen field. */
+export function Gates({ tablet, tick, target, onChoose }: TargetProps): JSX.Element {
+  const [zoom, setZoom] = useState(1);
+  const values = useMemo(() => signalValues(tablet, tick), [tablet, toHex(tick.state), toHex(tick.inputs)]);
+  const cause = useMemo(() => target && findCause(tablet, values, target), [values, target?.field]);
+  const zooming = (
+    <>
+      <Button label="Zoom out" onClick={() => setZoom(zoom / 2)} off={zoom === 1}>
+        −
+      </Button>
+      <Button label="Zoom in" onClick={() => setZoom(zoom * 2)} off={zoom === MAX_ZOOM}>
+        +
+      </Button>
+    </>
+  );
+  return (
+    <Card title="Gates" class="gates" aside={zooming}>
+      <Why {...{ tablet, tick, target, cause }} />
+      <GatePicture {...{ tablet, values, cause, target, zoom, onChoose }} />
+      <ul class="legend">
+        <li class="one">1: filled</li>
+        <li class="zero">0: hollow</li>
+        <li class="deciding one">decided it, with a 1</li>
+        <li class="deciding zero">decided it, with a 0</li>
+        {2 * wiringOf(tablet).nands.length > MAX_WIRES && (
+          <li class="plain">Only deciding wires are drawn, up to {formatCount(MAX_WIRES)}.</li>
+        )}
+      </ul>
+    </Card>
+  );
+}

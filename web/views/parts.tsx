@@ -1,0 +1,147 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useId, useState } from "preact/hooks";
+import { formatCount } from "../../src/format.ts";
+
+/** A titled panel. */
+export function Card(props: {
+  title: string;
+  class?: string;
+  aside?: ComponentChildren;
+  children: ComponentChildren;
+}): JSX.Element {
+  const id = useId();
+  return (
+    <section class={`card ${props.class ?? ""}`} aria-labelledby={id}>
+      <header>
+        <h2 id={id}>{props.title}</h2>
+        {props.aside && <div class="aside">{props.aside}</div>}
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+/** A button that keeps the keyboard's focus while it is `off`, which a disabled one would drop. */
+export function Button(props: {
+  onClick: () => void;
+  off?: boolean;
+  primary?: boolean;
+  label?: string;
+  children: ComponentChildren;
+}): JSX.Element {
+  return (
+    <button
+      type="button"
+      class={props.primary ? "button primary" : "button"}
+      aria-disabled={props.off}
+      aria-label={props.label}
+      onClick={() => props.off || props.onClick()}
+    >
+      {props.children}
+    </button>
+  );
+}
+
+/** A button that asks for a file. */
+export function FileButton(props: { onFile: (file: File) => void; primary?: boolean; children: string }): JSX.Element {
+  return (
+    <label class={props.primary ? "button primary" : "button"}>
+      {props.children}
+      <input
+        type="file"
+        class="unseen"
+        onChange={({ currentTarget }) => {
+          if (currentTarget.files?.[0]) props.onFile(currentTarget.files[0]);
+          // Otherwise choosing the same file again, after an edit, would do nothing.
+          currentTarget.value = "";
+        }}
+      />
+    </label>
+  );
+}
+
+/** A labelled line of text. */
+export function TextField(props: {
+  label: string;
+  value: string;
+  onInput: (value: string) => void;
+  placeholder?: string;
+}): JSX.Element {
+  return (
+    <label class="field">
+      <span>{props.label}</span>
+      <input
+        type="text"
+        value={props.value}
+        placeholder={props.placeholder}
+        autocomplete="off"
+        autocapitalize="off"
+        spellcheck={false}
+        onInput={({ currentTarget }) => props.onInput(currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+/** A form that runs in the page. */
+export function Form(props: { onSubmit: () => void; children: ComponentChildren }): JSX.Element {
+  return (
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        props.onSubmit();
+      }}
+    >
+      {props.children}
+    </form>
+  );
+}
+
+export type Tone = "good" | "bad" | "warn" | "info";
+const SIGNS: Record<Tone, string> = { good: "✓", bad: "✕", warn: "!", info: "i" };
+
+/** A result or a problem. Its sign says what its colour does. */
+export function Notice(props: { tone: Tone; alert?: boolean; children: ComponentChildren }): JSX.Element {
+  return (
+    <div class={`notice ${props.tone}`} role={props.alert ? "alert" : "status"}>
+      <span class="sign" aria-hidden="true">
+        {SIGNS[props.tone]}
+      </span>
+      <div>{props.children}</div>
+    </div>
+  );
+}
+
+/** An error, if there is one. */
+export function Problem({ text }: { text: string | undefined }): JSX.Element | null {
+  return text === undefined ? null : (
+    <Notice tone="bad" alert>
+      {text}
+    </Notice>
+  );
+}
+
+/** Names with their values. */
+export function Facts({ rows }: { rows: readonly (readonly [string, ComponentChildren])[] }): JSX.Element {
+  return (
+    <dl class="facts">
+      {rows.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+const PAGE = 48;
+
+/** The first few of a list that may hold thousands, and a button for more. */
+export function useFew<T>(items: readonly T[]): [T[], JSX.Element | false] {
+  const [count, setCount] = useState(PAGE);
+  const more = items.length > count && (
+    <Button onClick={() => setCount(count + 4 * PAGE)}>Show more ({formatCount(items.length - count)} left)</Button>
+  );
+  return [items.slice(0, count), more];
+}
