@@ -1,8 +1,10 @@
+export { type Audit, auditTraceFile } from "./audit.ts";
 export { DEFAULT_DATA, findGateway, type GatewayAddress } from "./call.ts";
 export { type GatewayClient, gatewayClient } from "./client.ts";
 export { describeExplanation } from "./describe.ts";
 export { type Explanation, explainSession } from "./explain.ts";
 export { GatewayError } from "./errors.ts";
+export { anchorFlaw, type Flaw, type HashChain } from "./hash-chain.ts";
 export { type Draft, type Journal, type JournalOptions, openJournal } from "./journal.ts";
 export { digestOf, type Provenance, type Source } from "./links.ts";
 export { type JournalReader, readJournal, type SessionSummary } from "./reader.ts";
@@ -11,3 +13,5 @@ export type { Route } from "./route.ts";
 export { type Server, serveJournal, type ServerOptions } from "./server.ts";
 export { type JournalRecord, payObstacle, type Session } from "./session.ts";
 export { localSessions, type Sessions, type StepReply } from "./sessions.ts";
+export { type Locator, type SpotChecker, startSpotChecks } from "./spot-checks.ts";
+export { createWitness, type Witness, type WitnessKey } from "./witness.ts";

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { JsonObject } from "../netlist/json.ts";
+import { conflict } from "./errors.ts";
 import type { Journal } from "./journal.ts";
 import { chunked } from "./reader.ts";
 import {
@@ -13,6 +15,7 @@ import {
 } from "./requests.ts";
 import type { Route } from "./route.ts";
 import { localSessions } from "./sessions.ts";
+import type { Witness } from "./witness.ts";
 
 const summaryReply = z.looseObject({
   session: z.string(),
@@ -27,8 +30,22 @@ const summaryReply = z.looseObject({
   spotChecks: z.object({ matched: z.int(), mismatched: z.int(), unchecked: z.int() }),
 });
 
-/** The routes that need only the journal. */
-export function sessionRoutes(journal: Journal): Route[] {
+const verdictFile = z.looseObject({
+  format: z.string(),
+  version: z.int(),
+  job: z.string(),
+  grade: z.int(),
+  evidence: z.string(),
+  judgeSignature: z.string(),
+  witnessSignature: z.string().optional(),
+});
+
+const noWitness: Witness = () => {
+  throw conflict("this gateway has no key, so it is no witness; start it with TABLET_PRIVATE_KEY or --keystore");
+};
+
+/** The routes of sessions. */
+export function sessionRoutes(journal: Journal, witness: Witness = noWitness): Route[] {
   const sessions = localSessions(journal);
   const { name, hash } = journal.options.tablet;
   return [
@@ -86,6 +103,15 @@ export function sessionRoutes(journal: Journal): Route[] {
       path: "/sessions/:id/trace",
       summary: "The trace file",
       handle: ({ params }) => chunked(journal.traceLines(journal.summary(params.id).session)),
+    },
+    {
+      method: "POST",
+      path: "/sessions/:id/cosign",
+      summary: "As witness, sign a verdict that matches the ended session",
+      body: verdictFile,
+      reply: verdictFile,
+      refusals: { 409: "The witness will not sign this verdict", 502: "The chain could not be asked" },
+      handle: ({ params, body = {} }) => witness(journal.summary(params.id).session, body as JsonObject),
     },
   ];
 }

@@ -13,6 +13,7 @@ import type { Journal } from "./journal.ts";
 import { describeRoutes } from "./openapi.ts";
 import type { Route } from "./route.ts";
 import { sessionRoutes } from "./routes.ts";
+import type { Witness } from "./witness.ts";
 
 /** The largest body of a route that does not set its own. */
 export const MAX_BODY_BYTES = 1 << 18;
@@ -22,6 +23,7 @@ export interface ServerOptions {
   port?: number;
   /** By default the one in the journal's folder. */
   token?: string;
+  witness?: Witness;
   /** Routes beyond those of the journal. */
   routes?: readonly Route[];
   /** Hears of faults of our own, which callers see only as a 500. */
@@ -76,7 +78,7 @@ function createApp(routes: readonly Route[], token: string, warn: ServerOptions[
 export async function serveJournal(journal: Journal, options: ServerOptions = {}): Promise<Server> {
   const { directory } = journal.options;
   const token = chooseToken(directory, options.token);
-  const routes: Route[] = [...sessionRoutes(journal), ...(options.routes ?? [])];
+  const routes: Route[] = [...sessionRoutes(journal, options.witness), ...(options.routes ?? [])];
   routes.push({
     method: "GET",
     path: "/openapi.json",

@@ -1,7 +1,9 @@
-import type { Command } from "commander";
-import { TabletError } from "../../errors.ts";
+import { type Command, Option } from "commander";
+import { TabletError, within } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { tabletChooser, verifyTraceFile } from "../../files/traces.ts";
+import { type Audit, auditTraceFile } from "../../gateway/audit.ts";
+import type { Flaw, HashChain } from "../../gateway/hash-chain.ts";
 import type { TabletChooser } from "../../trace/file.ts";
 import { describeVerification } from "../../trace/verify.ts";
 import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
@@ -10,6 +12,9 @@ import { note, report } from "../output.ts";
 interface Options extends TabletOptions {
   tablet?: string;
   ignoreHeader?: boolean;
+  anchor?: string | true;
+  session?: string;
+  escrow?: string;
 }
 
 /** Exit statuses, worst first: with several files, the worst one decides. */
@@ -20,12 +25,56 @@ interface Outcome {
   text?: string;
 }
 
-async function verifyOne(file: string, choose: TabletChooser): Promise<Outcome> {
-  const result = await verifyTraceFile(file, choose);
-  const { verdict, firstBadTick, ticks, ending, fault, tablet } = result;
+/** Tells how a trace differs from its anchor. */
+type AnchorCheck = (chain: HashChain, endingTick?: number) => Promise<Flaw | undefined>;
+
+/** Loaded on demand: the chain client takes longer to load than a trace takes to replay. */
+async function anchorCheck(options: Options): Promise<AnchorCheck> {
+  const [{ contractsFor, partyAddress }, { readAnchor }, { parseAddress }, { anchorFlaw }] = await Promise.all([
+    import("../chain-options.ts"),
+    import("../../chain/anchors.ts"),
+    import("../../chain/values.ts"),
+    import("../../gateway/hash-chain.ts"),
+  ]);
+  const { escrow: named, rpc, anchor } = options;
+  const contracts = await contractsFor({
+    rpc,
+    escrow: named ? within("--escrow", () => parseAddress(named)) : undefined,
+  });
+  const sender = partyAddress(contracts.client, "--anchor", typeof anchor === "string" ? anchor : "0");
+  return async (chain, endingTick) => anchorFlaw(chain, await readAnchor(contracts, sender, chain.session), endingTick);
+}
+
+/** What a valid replay does not say about a gateway's session. */
+function remarks({ header, chain }: Audit, anchored: boolean): string[] {
+  if (!chain) return [];
+  return [
+    anchored
+      ? "  it matches its anchor"
+      : "  its hash chain is whole; --anchor ADDRESS also checks it against its anchor",
+    ...(header?.shadow ? ["  it is a shadow session: nothing was refused, and it can never be paid"] : []),
+    ...(header?.status === "violated" || header?.status === "stopped"
+      ? [`  the gateway marked it as ${header.status}`]
+      : []),
+  ];
+}
+
+async function verifyOne(file: string, choose: TabletChooser, options: Options, check?: AnchorCheck): Promise<Outcome> {
+  const audit: Audit = options.ignoreHeader
+    ? await verifyTraceFile(file, choose)
+    : await auditTraceFile(file, { choose, always: !!check, session: options.session });
+  const { firstBadTick, ticks, ending, fault, tablet, chain } = audit;
+  const unanchored = chain && (await check?.(chain, ending?.tick));
+  const flaws = [unanchored, chain?.flaw].filter((it) => it !== undefined);
+  const flaw = fault ? undefined : (flaws.find((it) => it.verdict === "invalid") ?? flaws.at(0));
+  const anchored = check && !unanchored;
+  const replay = { ticks, tabletHash: tablet.hash, ending, differences: fault?.differences };
+  const session = chain && { session: chain.session, head: chain.head, anchored, shadow: !!audit.header?.shadow };
   return {
-    json: { file, verdict, firstBadTick, ticks, tabletHash: tablet.hash, ending, differences: fault?.differences },
-    text: `${file}: ${describeVerification(tablet, result)}`,
+    json: { file, verdict: flaw?.verdict ?? audit.verdict, firstBadTick, ...replay, ...session, reason: flaw?.reason },
+    text: flaw
+      ? `${file}: ${flaw.verdict}: ${flaw.reason}`
+      : [`${file}: ${describeVerification(tablet, audit)}`, ...(fault ? [] : remarks(audit, !!anchored))].join("\n"),
   };
 }
 
@@ -34,14 +83,23 @@ export function register(command: Command): void {
     .argument("<trace...>", "trace files; - for standard input")
     .option("--tablet <tablet>", `${TABLET_HELP} (default: the one in the trace's header)`)
     .option("--ignore-header", "replay on --tablet whatever the header says, to try a change of rules")
+    .addOption(
+      new Option(
+        "--anchor [address]",
+        "check against this address's anchor (default on a development chain: account 0)",
+      ).conflicts("ignoreHeader"),
+    )
+    .option("--session <name>", "the name under which a trace that no gateway wrote was anchored")
+    .addOption(new Option("--escrow <address>", "the escrow, in place of the deployment record").env("TABLET_ESCROW"))
     .action(async (files: string[], options: Options) => {
       const named = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
       if (options.ignoreHeader && !named) throw new TabletError("--ignore-header needs --tablet");
       const choose: TabletChooser = options.ignoreHeader && named ? () => named : tabletChooser(named);
+      const check = options.anchor === undefined ? undefined : await anchorCheck(options);
       const outcomes: Outcome[] = [];
       for (const file of files) {
         try {
-          outcomes.push(await verifyOne(file, choose));
+          outcomes.push(await verifyOne(file, choose, options, check));
         } catch (error) {
           if (files.length === 1 || !(error instanceof TabletError)) throw error;
           note(`error: ${error.message}`);

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "../chain/connect.ts";
+import { stepOnChain } from "../chain/processor.ts";
+import { messageOf } from "../errors.ts";
+import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
+import type { CircuitLocation } from "../netlist/circuit.ts";
+import type { Journal, TickId } from "./journal.ts";
+import type { TickRecord } from "./session.ts";
+
+/** Finds a tablet on chain by its hash, or throws. */
+export type Locator = (tablet: Hex) => Promise<{ client: Client; location: CircuitLocation }>;
+
+/** Compares the journal's sampled ticks with the chain, off the request path. */
+export interface SpotChecker {
+  /** Runs a session's outstanding checks now. Throws if one cannot run. */
+  settle(session: string): Promise<void>;
+  close(): void;
+}
+
+/** Checks in flight at once, which is also how many share one look-up of the tablet. */
+const PAGE = 16;
+const IDLE_MS = 200;
+const RETRY_MS = 5_000;
+const START: TickId = { session: "", seq: -1 };
+
+/** Starts checking. A tick that cannot be checked stays unchecked and is tried again, after a restart too. */
+export function startSpotChecks(journal: Journal, locate: Locator, warn: (message: string) => void): SpotChecker {
+  const closing = new AbortController();
+
+  async function check(id: TickId, places: Map<Hex, ReturnType<Locator>>): Promise<void> {
+    const { session, seq } = id;
+    const tick = journal.tick(session, seq) as TickRecord;
+    const tablet = journal.find(session)?.tablet as Hex;
+    const place = places.get(tablet) ?? locate(tablet);
+    places.set(tablet, place);
+    const { client, location } = await place;
+    const { newState, outputs } = await stepOnChain(client, location, parseHex(tick.state), parseHex(tick.inputs));
+    const matched = toHex(newState) === tick.newState && toHex(outputs) === tick.outputs;
+    await journal.write((draft) => {
+      draft.checked(id, matched ? "matched" : "mismatched");
+      if (!matched) draft.event(session, { kind: "stop", note: `the chain disagrees with tick ${seq}` });
+    });
+    if (!matched) warn(`session ${session} is stopped: the chain disagrees with tick ${seq}`);
+  }
+
+  // Tablets are looked up anew for each page: after a local chain restarts, an id can name another tablet.
+  async function checkPage(page: TickId[]): Promise<void> {
+    const places = new Map<Hex, ReturnType<Locator>>();
+    const results = await Promise.allSettled(page.map((id) => check(id, places)));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  async function run(): Promise<void> {
+    let [after, trouble] = [START, ""];
+    while (!closing.signal.aborted) {
+      let pause: number;
+      try {
+        const page = journal.unchecked(after, PAGE);
+        [after, pause] = page.length === PAGE ? [page[PAGE - 1], 0] : [START, IDLE_MS];
+        await checkPage(page);
+      } catch (error) {
+        if (!closing.signal.aborted && messageOf(error) !== trouble)
+          warn(`spot checks stay unchecked: ${messageOf(error)}`);
+        [trouble, pause] = [messageOf(error), RETRY_MS];
+      }
+      await sleep(pause, undefined, { signal: closing.signal }).catch(() => {});
+    }
+  }
+
+  void run();
+  return {
+    async settle(session: string): Promise<void> {
+      for (;;) {
+        const page = journal.unchecked({ session, seq: -1 }, PAGE).filter((id) => id.session === session);
+        if (page.length === 0) return;
+        await checkPage(page);
+      }
+    },
+    close: () => closing.abort(),
+  };
+}
