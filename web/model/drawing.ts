@@ -1,6 +1,6 @@
+import { FIRST_INPUT } from "../../src/netlist/records.ts";
 import type { Cause } from "./cause.ts";
 import type { Layout } from "./layout.ts";
-import { FIRST_INPUT } from "../../src/netlist/records.ts";
 import type { Wiring } from "./signals.ts";
 
 /** SVG path data for the parts that are 0 and the parts that are 1: two elements, however large the circuit. */

@@ -1,15 +1,25 @@
 import { locate, TabletError } from "../../src/errors.ts";
-import { parseObject } from "../../src/netlist/json.ts";
+import { type JsonObject, parseObject } from "../../src/netlist/json.ts";
 import { familyOf } from "../../src/netlist/known.ts";
+import { type Field, fieldsOf, readField } from "../../src/netlist/pins.ts";
 import { step } from "../../src/netlist/step.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { firstWrongTick } from "../../src/trace/audit.ts";
 import { chooseTablet } from "../../src/trace/choose.ts";
 import { openTrace, type TraceHeader } from "../../src/trace/file.ts";
 import { lineBlocks } from "../../src/trace/lines.ts";
-import { COLUMNS, concatTraces, sliceTrace, type Tick, tickAt, type Trace } from "../../src/trace/trace.ts";
+import {
+  type Column,
+  COLUMNS,
+  concatTraces,
+  sliceTrace,
+  type Tick,
+  tickAt,
+  type Trace,
+} from "../../src/trace/trace.ts";
 import { createVerifier, type Verification } from "../../src/trace/verify.ts";
 import { BUNDLED } from "./bundled.ts";
+import type { Target } from "./cause.ts";
 import { checkSize, MAX_TRACE_FILE_BYTES } from "./limits.ts";
 import { stateBefore } from "./simulation.ts";
 
@@ -19,6 +29,7 @@ export interface Inspection {
   tablet: Tablet;
   trace: Trace;
   verification: Verification;
+  header?: TraceHeader;
   /** By tick, the lines that say more than the four vectors. */
   annotated?: Map<number, string>;
 }
@@ -73,7 +84,14 @@ export async function inspectFile(
       all.push(part);
     }
     const annotated = await annotatedLines(pass(1), header !== undefined);
-    return { title: file.name, tablet, trace: concatTraces(tablet, all), verification: verifier.result(), annotated };
+    return {
+      title: file.name,
+      tablet,
+      header,
+      trace: concatTraces(tablet, all),
+      verification: verifier.result(),
+      annotated,
+    };
   } catch (error) {
     throw locate(error, file.name);
   }
@@ -85,16 +103,43 @@ export function correctTick({ tablet, trace }: Inspection, at: number): Tick {
   return { state, inputs, ...step(tablet, state, inputs) };
 }
 
+/** The first action, or failing that the first field of the next state, that tick `at` has wrong. */
+export function firstDifference(inspection: Inspection, at: number): Target | undefined {
+  const { tablet, trace } = inspection;
+  const [claimed, correct] = [tickAt(trace, at), correctTick(inspection, at)];
+  return (["outputs", "newState"] as const)
+    .flatMap((column) => columnFields(tablet, column).map((field) => ({ column, field })))
+    .find(({ column, field }) => readField(field, claimed[column]) !== readField(field, correct[column]));
+}
+
+/** The fields of one of a tick's vectors. */
+export function columnFields({ pins }: Tablet, column: Column): Field[] {
+  return [...fieldsOf(pins[column === "newState" ? "state" : column]).values()];
+}
+
 /** The first wrong tick after `at`. */
 export function nextBadTick({ tablet, trace }: Inspection, at: number): number | undefined {
   const found = firstWrongTick(tablet, sliceTrace(trace, at + 1, trace.ticks), stateBefore(trace, at + 1));
   return found < 0 ? undefined : at + 1 + found;
 }
 
+const MAX_ANNOTATIONS = 16;
+const MAX_ANNOTATION_LENGTH = 400;
+
+function extras(json: JsonObject, usual: readonly string[]): [key: string, text: string][] {
+  const short = (text: string): string => text.slice(0, MAX_ANNOTATION_LENGTH);
+  return Object.entries(json)
+    .filter(([key]) => !usual.includes(key))
+    .slice(0, MAX_ANNOTATIONS)
+    .map(([key, value]) => [short(key), short(typeof value === "string" ? value : JSON.stringify(value))]);
+}
+
 /** What the file says about a tick besides its vectors, such as the event behind it. Replay checks none of it. */
 export function annotationsAt({ annotated }: Inspection, at: number): [key: string, text: string][] {
-  const line = annotated?.get(at);
-  return Object.entries(line ? parseObject(line.trim()) : {})
-    .filter(([key]) => !COLUMNS.some((column) => column === key))
-    .map(([key, value]) => [key, typeof value === "string" ? value : JSON.stringify(value)]);
+  return extras(parseObject(annotated?.get(at)?.trim() ?? "{}"), COLUMNS);
+}
+
+/** What the header says about the session, such as the gateway's name and status for it. */
+export function headerNotes({ header }: Inspection): [key: string, text: string][] {
+  return extras(header ?? {}, ["format", "version", "tablet", "name"]);
 }

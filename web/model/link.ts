@@ -6,6 +6,7 @@ import { BUNDLED_NAMES } from "../../src/netlist/known.ts";
 import { createTablet, type Tablet } from "../../src/netlist/tablet.ts";
 import { allocateTrace, type Trace } from "../../src/trace/trace.ts";
 import { BUNDLED } from "./bundled.ts";
+import type { JobQuery } from "./job.ts";
 import { checkGates, checkTicks, MAX_LINK_LENGTH } from "./limits.ts";
 import { samplesOf } from "./samples.ts";
 import { replaySimulation, seek, type Simulation, startSimulation } from "./simulation.ts";
@@ -87,4 +88,15 @@ export function parseLink(fragment: string): Simulation | undefined {
     if (!/^\d+$/.test(at) || Number(at) > start.trace.ticks) throw new TabletError(`it has no tick ${quote(at)}`);
     return { ...seek(start, Number(at)), inputs };
   });
+}
+
+/** The fragment that names a job. Opening it only fills in the form: the RPC is always the user's own choice. */
+export function formatJobLink(query: JobQuery): string {
+  return `#${new URLSearchParams({ ...query }).toString()}`;
+}
+
+/** The job that a fragment names, if any. */
+export function parseJobLink(fragment: string): JobQuery | undefined {
+  const params = new URLSearchParams(fragment.replace(/^#/, ""));
+  return params.has("job") ? { escrow: params.get("escrow") ?? "", job: params.get("job") ?? "" } : undefined;
 }

@@ -26,7 +26,8 @@ const SUB_FAIL: Beat = ["sub_fail", "A subagent fails."];
 const CROWDED: Beat = ["ctx_high", "The context is nearly full."];
 const SPENT: Beat = ["budget_low", "The budget runs out."];
 
-function fullSession(subagents: number, graded: string): Sample {
+/** `idle` is whether there are turns to spare for ticks with nothing to report. */
+function fullSession(subagents: number, graded: string, idle: boolean): Sample {
   const beats: Beat[] = [
     START,
     ["model_tool,tool_type=1", "The model asks for an MCP tool whose definition is not loaded."],
@@ -44,7 +45,7 @@ function fullSession(subagents: number, graded: string): Sample {
     ["", "Compaction made room."],
     [`model_done,${graded}`, "The model gives its answer, and the judge accepts it in full."],
   ];
-  return { id: "full", title: "A full session", beats };
+  return { id: "full", title: "A full session", beats: beats.filter(([observations]) => idle || observations !== "") };
 }
 
 function graded(id: string, title: string, grade: string, caption: string): Sample {
@@ -57,7 +58,7 @@ function aborted(code: number, ...beats: Beat[]): Sample {
 
 const SAMPLES: Record<BundledName, readonly Sample[]> = {
   "agents-v3": [
-    fullSession(7, "judge=2"),
+    fullSession(7, "judge=2", true),
     graded("grade-2", "Grade 2: full pay", "judge=2", "The judge accepts it in full."),
     graded("grade-1", "Grade 1: partial pay", "judge=1", "The judge accepts part of it."),
     graded("grade-0", "Grade 0: no pay", "judge=0", "The judge rejects it."),
@@ -75,7 +76,7 @@ const SAMPLES: Record<BundledName, readonly Sample[]> = {
     },
   ],
   "agents-v2": [
-    fullSession(3, "judge_ok"),
+    fullSession(3, "judge_ok", false),
     graded("grade-2", "Accepted: full pay", "judge_ok", "The judge accepts it."),
     graded("grade-0", "Rejected: no pay", "judge_ok=0", "The judge rejects it."),
     { id: "abort-budget", title: "Abort: budget spent", beats: [START, CALL, WORKED, SPENT] },

@@ -4,7 +4,7 @@ import { LOCAL_RPC } from "../../src/chain/connect.ts";
 import { DEFAULT_TABLET } from "../../src/netlist/known.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { BUNDLED } from "../model/bundled.ts";
-import { formatLink, parseLink } from "../model/link.ts";
+import { formatLink, parseJobLink, parseLink } from "../model/link.ts";
 import { samplesOf } from "../model/samples.ts";
 import { type Simulation, startSimulation } from "../model/simulation.ts";
 import { useTask, useWindowEvent } from "./hooks.ts";
@@ -37,6 +37,7 @@ export function App(): JSX.Element {
   const [edited, setEdited] = useState(false);
   const [rpc, setRpc] = useState(LOCAL_RPC);
   const [file, setFile] = useState<File>();
+  const [query, setQuery] = useState({ escrow: "", job: "" });
   const link = useTask();
   const simulation = sessions.get(hash) as Simulation;
   const tablets = [...sessions.values()].map(({ tablet }) => tablet);
@@ -57,17 +58,21 @@ export function App(): JSX.Element {
   }
   function followLink(): void {
     link.run(() => {
-      const linked = parseLink(location.hash);
-      if (linked) simulate(linked);
+      const [linked, job] = [parseLink(location.hash), parseJobLink(location.hash)];
+      if (linked) return simulate(linked);
+      if (!job) return;
+      setQuery(job);
+      setView("Inspector");
     });
   }
 
   useLayoutEffect(followLink, []);
   useWindowEvent("hashchange", followLink);
   useEffect(() => {
-    const timer = edited ? setTimeout(() => keepInAddress(simulation), ADDRESS_DELAY) : undefined;
+    if (!edited || view !== "Simulator") return;
+    const timer = setTimeout(() => keepInAddress(simulation), ADDRESS_DELAY);
     return () => clearTimeout(timer);
-  }, [simulation, edited]);
+  }, [simulation, edited, view]);
   useWindowEvent("dragover", (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
   useWindowEvent("drop", (event) => {
     if (!event.dataTransfer?.files.length) return;
@@ -102,7 +107,8 @@ export function App(): JSX.Element {
         {view === "Simulator" && <Simulator {...{ simulation, picker }} onChange={show} />}
         <Inspector
           shown={view === "Inspector"}
-          {...{ file, tablet, tablets, picker, rpc }}
+          {...{ file, query, tablet, tablets, picker, rpc }}
+          onQuery={setQuery}
           onFile={setFile}
           onRpc={setRpc}
           onSimulate={simulate}

@@ -1,12 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
 import { formatCount } from "../../src/format.ts";
 import { PHASES } from "../../src/netlist/known.ts";
-import { type Field, fieldsOf, readField } from "../../src/netlist/pins.ts";
+import { type Field, readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { type Tick, tickAt } from "../../src/trace/trace.ts";
 import type { Target } from "../model/cause.ts";
 import { phaseField } from "../model/glossary.ts";
-import { annotationsAt, type Inspection } from "../model/inspection.ts";
+import { annotationsAt, columnFields, type Inspection } from "../model/inspection.ts";
 import { Facts, useFew } from "./parts.tsx";
 import { SetFields } from "./tick-table.tsx";
 
@@ -17,12 +17,20 @@ interface Props {
 }
 
 const TITLES = { state: "State before", outputs: "Actions", newState: "Next state" };
-const MAX_ANNOTATIONS = 12;
-const MAX_ANNOTATION_LENGTH = 400;
+
+/** What a file says that replay cannot confirm. */
+export function Annotations({ source, rows }: { source: string; rows: [string, string][] }): JSX.Element | null {
+  return rows.length === 0 ? null : (
+    <div class="annotations">
+      <p class="hint">{source} also says this, which replay does not check:</p>
+      <Facts rows={rows} />
+    </div>
+  );
+}
 
 function Pins(props: Props & { tablet: Tablet; claimed: Tick; column: keyof typeof TITLES }): JSX.Element | null {
   const { tablet, claimed, correct, column, target, onChoose } = props;
-  const fields = [...fieldsOf(tablet.pins[column === "outputs" ? column : "state"]).values()];
+  const fields = columnFields(tablet, column);
   const differs = (field: Field): boolean => readField(field, claimed[column]) !== readField(field, correct[column]);
   const wrong = fields.filter(differs);
   const [shown, more] = useFew([...wrong, ...fields.filter((field) => !differs(field))]);
@@ -80,7 +88,6 @@ export function Comparison(
 ): JSX.Element {
   const { inspection, at, correct, children } = props;
   const { tablet, trace } = inspection;
-  const annotations = annotationsAt(inspection, at).slice(0, MAX_ANNOTATIONS);
   return (
     <>
       <Facts
@@ -89,18 +96,13 @@ export function Comparison(
           ["Observed", <SetFields names={tablet.pins.inputs} vector={correct.inputs} />],
         ]}
       />
-      {annotations.length > 0 && (
-        <div class="annotations">
-          <p class="hint">The file also says this of the tick. Replay does not check it.</p>
-          <Facts rows={annotations.map(([key, text]) => [key, text.slice(0, MAX_ANNOTATION_LENGTH)])} />
-        </div>
-      )}
+      <Annotations source="The tick's line" rows={annotationsAt(inspection, at)} />
+      {children}
       <div class="comparison">
         {(["state", "outputs", "newState"] as const).map((column) => (
           <Pins key={column} {...props} {...{ tablet, column }} claimed={tickAt(trace, at)} />
         ))}
       </div>
-      {children}
     </>
   );
 }

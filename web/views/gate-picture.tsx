@@ -111,9 +111,9 @@ export function GatePicture(props: Props): JSX.Element {
   return (
     <div class="pan" tabIndex={0} role="group" aria-label="Gate picture; it scrolls">
       <svg
-        class="picture"
+        class={cause ? "picture explaining" : "picture"}
         viewBox={`0 0 ${layout.width} ${layout.height}`}
-        style={{ width: `${100 * zoom}%`, minWidth: `${LEAST_WIDTH * zoom}px` }}
+        style={{ width: `max(280px, ${zoom} * clamp(${LEAST_WIDTH}px, 100%, ${1.08 * layout.width}px))` }}
         role="img"
         aria-label={`${plural(wiring.nands.length, "NAND gate")} with their values`}
       >

@@ -19,38 +19,36 @@ export interface TargetProps {
   onChoose: (target: Target) => void;
 }
 
-const MAX_ZOOM = 8;
+const [MIN_ZOOM, MAX_ZOOM] = [1 / 4, 8];
 const MAX_NAMED = 16;
 
-/** The field that the user chose; until they choose, or when they choose it again, the tick's last action. */
-export function useTarget(tablet: Tablet, tick: Tick): [Target | undefined, (target: Target) => void] {
+/** The field that the user chose; until they choose, or when they choose it again, `usual` or the tick's last action. */
+export function useTarget(tablet: Tablet, tick: Tick, usual?: Target): [Target | undefined, (target: Target) => void] {
   const [choice, setChoice] = useState<{ tablet: Tablet; target: Target }>();
   const chosen = choice?.tablet === tablet ? choice.target : undefined;
   const field = [...fieldsOf(tablet.pins.outputs).values()].findLast((it) => readField(it, tick.outputs));
   return [
-    chosen ?? (field && { column: "outputs", field }),
+    chosen ?? usual ?? (field && { column: "outputs", field }),
     (target) => setChoice(target.field === chosen?.field ? undefined : { tablet, target }),
   ];
 }
 
-/** The fields among `column` that have a pin for which `test` holds, as `name=value`. */
-function PinList(props: {
-  label: string;
-  tablet: Tablet;
-  tick: Tick;
-  test: (signal: number) => boolean;
-}): JSX.Element | null {
-  const { label, tablet, tick, test } = props;
+/** The observations and state that take part, as `name=value`. */
+function PinList({ tablet, tick, cause }: { tablet: Tablet; tick: Tick; cause: Cause }): JSX.Element {
   const found = (["inputs", "state"] as const).flatMap((column) =>
-    [...fieldsOf(tablet.pins[column]).values()]
-      .filter((field) => field.pins.some((pin) => test(wiringOf(tablet).pins[column][pin])))
-      .map((field) => ({ column, text: `${field.name}=${readField(field, tick[column])}` })),
+    [...fieldsOf(tablet.pins[column]).values()].flatMap((field) => {
+      const signals = field.pins.map((pin) => wiringOf(tablet).pins[column][pin]);
+      if (!signals.some((signal) => cause.signals[signal])) return [];
+      const pivotal = signals.some((signal) => cause.pivotal?.has(signal));
+      return { column, pivotal, text: `${field.name}=${readField(field, tick[column])}` };
+    }),
   );
-  return found.length === 0 ? null : (
+  found.sort((p, q) => Number(q.pivotal) - Number(p.pivotal));
+  return (
     <span class="pin-list">
-      {label}{" "}
-      {found.slice(0, MAX_NAMED).map(({ column, text }) => (
-        <code class={column}>{text}</code>
+      {found.length === 0 ? "No pin affects it." : "Decided by "}
+      {found.slice(0, MAX_NAMED).map(({ column, pivotal, text }) => (
+        <code class={column}>{pivotal ? <b>{text}</b> : text}</code>
       ))}
       {found.length > MAX_NAMED && ` and ${formatCount(found.length - MAX_NAMED)} more`}
     </span>
@@ -71,7 +69,7 @@ function Why({ tablet, tick, target, cause }: Omit<TargetProps, "onChoose"> & { 
         </strong>
         , through {plural(gates, "gate")}.
       </span>
-      <PinList label="Decided by" {...{ tablet, tick }} test={(signal) => cause.signals[signal] === 1} />
+      <PinList {...{ tablet, tick, cause }} />
     </p>
   );
 }
@@ -83,7 +81,7 @@ export function Gates({ tablet, tick, target, onChoose }: TargetProps): JSX.Elem
   const cause = useMemo(() => target && findCause(tablet, values, target), [values, target?.field]);
   const zooming = (
     <>
-      <Button label="Zoom out" onClick={() => setZoom(zoom / 2)} off={zoom === 1}>
+      <Button label="Zoom out" onClick={() => setZoom(zoom / 2)} off={zoom === MIN_ZOOM}>
         −
       </Button>
       <Button label="Zoom in" onClick={() => setZoom(zoom * 2)} off={zoom === MAX_ZOOM}>
@@ -100,6 +98,11 @@ export function Gates({ tablet, tick, target, onChoose }: TargetProps): JSX.Elem
         <li class="zero">0: hollow</li>
         <li class="deciding one">decided it, with a 1</li>
         <li class="deciding zero">decided it, with a 0</li>
+        {cause?.pivotal && (
+          <li class="plain">
+            <b>bold</b>: one flip there changes it
+          </li>
+        )}
         {2 * wiringOf(tablet).nands.length > MAX_WIRES && (
           <li class="plain">Only deciding wires are drawn, up to {formatCount(MAX_WIRES)}.</li>
         )}

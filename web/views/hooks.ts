@@ -4,6 +4,7 @@ import { messageOf } from "../../src/errors.ts";
 /** The library's advice names flags; in the page the same things are fields. */
 const HINTS: [string, string][] = [
   ["give --n-in and --n-out", "fill in Inputs and Outputs, and choose it again"],
+  ["add it, or name an RPC", "add it, or read the tablet from its chain"],
   ["check --rpc", "check the RPC, which must accept requests from a browser"],
 ];
 
@@ -28,7 +29,8 @@ export function useTask(): Task {
     const mine = ++latest.current;
     const current = (): boolean => latest.current === mine;
     let problem: string | undefined;
-    setState({ busy: true });
+    // The last problem stays until there is news, so that one which recurs does not flicker.
+    setState((last) => ({ ...last, busy: true }));
     try {
       await work(current);
     } catch (error) {

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import { formatCount } from "../../src/format.ts";
+import { TabletError } from "../../src/errors.ts";
+import { formatCount, plural } from "../../src/format.ts";
 import { describeEnding } from "../../src/netlist/ending.ts";
+import { activeFields } from "../../src/netlist/pins.ts";
 import { formatLink } from "../model/link.ts";
 import { samplesOf } from "../model/samples.ts";
 import {
@@ -33,6 +35,7 @@ interface Props {
 /** A short session plays slowly enough to read; a long one is over in about this many milliseconds. */
 const PLAY_TIME = 16_000;
 const [FASTEST, SLOWEST] = [50, 900];
+const MAX_SPOKEN = 4;
 
 function SamplePicker({ simulation, onChange }: Props): JSX.Element {
   const { tablet, sample, trace } = simulation;
@@ -69,10 +72,11 @@ function Caption({ simulation }: Pick<Props, "simulation">): JSX.Element {
       </Notice>
     );
   }
-  let text = "Set the observations, then press Step.";
+  const set = activeFields(tablet.pins.outputs, comingTick(simulation).outputs);
+  const answer = `The tablet answers ${set.length > MAX_SPOKEN ? plural(set.length, "action") : set.join(", ") || "nothing"}.`;
+  let text = `${answer} ${at < trace.ticks ? "Step replaces the rest of the session." : "Set the observations, then Step."}`;
   if (!canAdvance(simulation)) text = "The simulator holds no more ticks.";
-  else if (onScript(simulation)) text = sample?.beats[at][1] ?? "Step replays the recorded observations.";
-  else if (at < trace.ticks) text = "You changed the observations. Step replaces the rest of the session.";
+  else if (onScript(simulation)) text = sample?.beats[at][1] ?? answer;
   return <p role="status">{text}</p>;
 }
 
@@ -86,11 +90,15 @@ function Transport({ simulation, onChange }: Props): JSX.Element {
     () => {
       const next = advance(simulation, Math.ceil((trace.ticks * FASTEST) / PLAY_TIME));
       onChange(next);
-      if (!canAdvance(next) || (recorded && next.at === trace.ticks)) setPlaying(false);
+      if (!canAdvance(next)) setPlaying(false);
     },
     playing ? delay : undefined,
   );
   useLayoutEffect(() => setPlaying(false), [tablet, sample]);
+  // The recording has run out, or the user has changed a switch and wants to see what comes of it.
+  useLayoutEffect(() => {
+    if (!recorded) setPlaying(false);
+  }, [recorded]);
   function go(next: Simulation): void {
     setPlaying(false);
     onChange(next);
@@ -141,7 +149,11 @@ export function Simulator({ simulation, picker, onChange }: Props & { picker: JS
   const copyLink = (): void =>
     sharing.run(async () => {
       history.replaceState(null, "", formatLink(simulation));
-      await navigator.clipboard.writeText(location.href);
+      try {
+        await navigator.clipboard.writeText(location.href);
+      } catch {
+        throw new TabletError("the browser keeps the page from the clipboard; copy the link from the address bar");
+      }
       setCopied(simulation);
     });
   return (

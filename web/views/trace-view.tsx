@@ -4,9 +4,9 @@ import { formatCount, plural } from "../../src/format.ts";
 import { describeEnding } from "../../src/netlist/ending.ts";
 import { sliceTrace } from "../../src/trace/trace.ts";
 import { describeFault } from "../../src/trace/verify.ts";
-import { correctTick, type Inspection, nextBadTick } from "../model/inspection.ts";
+import { correctTick, firstDifference, headerNotes, type Inspection, nextBadTick } from "../model/inspection.ts";
 import { replaySimulation, type Simulation } from "../model/simulation.ts";
-import { Comparison } from "./comparison.tsx";
+import { Annotations, Comparison } from "./comparison.tsx";
 import { Gates, useTarget } from "./gates.tsx";
 import { useArrowKeys, useTask } from "./hooks.ts";
 import { Button, Card, Notice, Problem } from "./parts.tsx";
@@ -49,10 +49,10 @@ function Ticks({ inspection, at, onSeek, onSimulate, children }: Props): JSX.Ele
   const { tablet, trace, verification } = inspection;
   const { firstBadTick } = verification;
   const correct = correctTick(inspection, at);
-  const [target, choose] = useTarget(tablet, correct);
+  const [target, choose] = useTarget(tablet, correct, firstDifference(inspection, at));
   const nextBad = useMemo(() => (firstBadTick === null ? undefined : nextBadTick(inspection, at)), [inspection, at]);
   const simulating = useTask();
-  const go = (to: number): void => onSeek(Math.max(0, Math.min(trace.ticks - 1, Math.floor(to) || 0)));
+  const go = (to: number): void => onSeek(Math.max(0, Math.min(trace.ticks - 1, Math.floor(to))));
   const isWrong = (tick: number): boolean =>
     firstBadTick !== null && nextBadTick({ ...inspection, trace: sliceTrace(trace, 0, tick + 1) }, tick - 1) === tick;
   useArrowKeys((by) => go(at + by));
@@ -68,20 +68,24 @@ function Ticks({ inspection, at, onSeek, onSimulate, children }: Props): JSX.Ele
           </Button>
         </>
       )}
-      <Button label="Previous tick" onClick={() => go(at - 1)} off={at === 0}>
-        ←
-      </Button>
-      <input
-        type="number"
-        aria-label="Tick number"
-        min={0}
-        max={trace.ticks - 1}
-        value={at}
-        onChange={({ currentTarget }) => go(currentTarget.valueAsNumber)}
-      />
-      <Button label="Next tick" onClick={() => go(at + 1)} off={at === trace.ticks - 1}>
-        →
-      </Button>
+      <span class="buttons">
+        {" "}
+        <Button label="Previous tick" onClick={() => go(at - 1)} off={at === 0}>
+          ←
+        </Button>
+        <input
+          type="number"
+          aria-label="Tick number"
+          min={0}
+          max={trace.ticks - 1}
+          value={at}
+          onInput={({ currentTarget }) => currentTarget.value && go(currentTarget.valueAsNumber)}
+          onBlur={({ currentTarget }) => (currentTarget.valueAsNumber = at)}
+        />
+        <Button label="Next tick" onClick={() => go(at + 1)} off={at === trace.ticks - 1}>
+          →
+        </Button>
+      </span>
     </>
   );
   return (
@@ -120,6 +124,7 @@ export function TraceView(props: Props): JSX.Element {
         <TabletFacts tablet={inspection.tablet} />
       </div>
       {inspection.trace.ticks > 0 && <Ticks {...props} />}
+      <Annotations source="The header" rows={headerNotes(inspection)} />
     </>
   );
 }

@@ -1,0 +1,74 @@
+import { pathToFileURL } from "node:url";
+import { expect } from "chai";
+import { CHROMIUM, launchChromium } from "../../scripts/bench/chromium.ts";
+import { buildPage } from "../../scripts/build/page.ts";
+import { PAGE_FILE } from "../../src/ui/page.ts";
+
+let built;
+/** Builds the page from the sources as they stand, once for the whole run. */
+export const pageBuilt = () => (built ??= buildPage());
+
+export const PAGE_URL = pathToFileURL(PAGE_FILE).href;
+
+/**
+ * A suite in real Chromium; without one it is skipped, except under CI. `body` gets a function that opens the page in
+ * a new profile. Every test fails if the page throws, breaks its own policy, or asks a host that is not in `allow`.
+ */
+export function describeBrowser(title, body) {
+  if (!CHROMIUM && !process.env.CI) {
+    return describe.skip(`${title} (skipped: Chromium is not on PATH, and CHROMIUM is not set)`, () => body());
+  }
+  return describe(title, () => {
+    let browser;
+    let faults = [];
+    before(async () => {
+      browser = await launchChromium();
+      await pageBuilt();
+    });
+    after(() => browser?.close());
+    afterEach(async () => {
+      await Promise.all(browser.contexts().map((context) => context.close()));
+      const seen = faults;
+      faults = [];
+      expect(seen).to.deep.equal([]);
+    });
+
+    body(async ({ url = PAGE_URL, allow = [], prepare, ...options } = {}) => {
+      const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
+      const origins = [url, ...allow].map((it) => new URL(it).origin);
+      context.on("request", (request) => {
+        const own = request.url().split("#")[0] === url.split("#")[0];
+        const asked = new URL(request.url());
+        const inline = ["blob:", "data:"].includes(asked.protocol);
+        if (!own && !inline && !origins.slice(1).includes(asked.origin)) faults.push(`request to ${asked}`);
+      });
+      const page = await context.newPage();
+      page.on("pageerror", (error) => faults.push(error.stack));
+      page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
+      await prepare?.(page);
+      await page.goto(url);
+      return page;
+    });
+  });
+}
+
+export const button = (page, name) => page.getByRole("button", { name, exact: typeof name === "string" });
+export const press = (page, name) => button(page, name).click();
+export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+
+/** The text of each match, with runs of white space as one space. */
+export const texts = async (locator) => (await locator.allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
+
+const upload = (input, name, content) =>
+  input.setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(content) });
+
+export async function openTrace(page, content, name = "session.jsonl") {
+  await press(page, "Inspector");
+  await upload(page.getByLabel("Choose a trace file"), name, content);
+}
+
+export async function openTabletFile(page, content, name = "tablet.json") {
+  if (!(await page.getByRole("dialog").isVisible())) await press(page, "Open another…");
+  await upload(page.getByLabel("Choose a tablet file"), name, content);
+}
