@@ -7,7 +7,7 @@ export default defineConfig(
   js.configs.recommended,
   tseslint.configs.recommended,
   {
-    files: ["src/**/*.ts", "scripts/**/*.ts", "web/**/*.ts"],
+    files: ["src/**/*.ts", "scripts/**/*.ts", "web/**/*.{ts,tsx}"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

@@ -7,3 +7,25 @@ export function formatCount(count: number | bigint): string {
 export function plural(count: number | bigint, noun: string): string {
   return `${formatCount(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
 }
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3_600],
+  ["m", 60],
+  ["s", 1],
+] as const;
+
+/** Seconds in their two largest units: `1d 6h`, `45s`. */
+export function formatDuration(seconds: number): string {
+  const parts = UNITS.map(
+    ([unit, size], i) => [Math.floor((seconds % (UNITS[i - 1]?.[1] ?? Infinity)) / size), unit] as const,
+  );
+  const first = parts.findIndex(([count]) => count > 0);
+  const shown = first < 0 ? [] : parts.slice(first, first + 2).filter(([count]) => count > 0);
+  return shown.map((part) => part.join("")).join(" ") || "0s";
+}
+
+/** A time in seconds since 1970, as `2027-01-02 10:00:00 UTC`. */
+export function formatTime(seconds: number): string {
+  return `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}

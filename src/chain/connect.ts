@@ -1,5 +1,6 @@
 import { type Chain, createPublicClient, defineChain, http, type PublicClient, type Transport } from "viem";
-import { quote, TabletError } from "../errors.ts";
+import { TabletError } from "../errors.ts";
+import { explained } from "./errors.ts";
 
 /** Where `tablet chain` listens. */
 export const LOCAL_RPC = "http://127.0.0.1:8545";
@@ -9,27 +10,43 @@ export const DEV_CHAIN_ID = 31337;
 /** A connection to a node whose chain id is known. */
 export type Client = PublicClient<Transport, Chain>;
 
-/** A client over any viem transport, such as a browser wallet or a Hardhat network. */
-export async function connectTransport(transport: Transport): Promise<Client> {
-  const id = await createPublicClient({ transport }).getChainId();
+function clientFor(id: number, transport: Transport): Client {
+  const symbol = id === 56 || id === 97 ? "BNB" : "ETH";
   const chain = defineChain({
     id,
     name: `chain ${id}`,
-    nativeCurrency: { name: "coin", symbol: id === 56 || id === 97 ? "BNB" : "ETH", decimals: 18 },
+    nativeCurrency: { name: symbol, symbol, decimals: 18 },
     rpcUrls: { default: { http: [] } },
   });
+  const pollingInterval = id === DEV_CHAIN_ID ? 20 : 1_000;
   // CCIP read would let any contract send us to a host of its choosing.
-  return createPublicClient({ chain, transport, ccipRead: false, cacheTime: 0 });
+  return createPublicClient({ chain, transport, ccipRead: false, cacheTime: 0, pollingInterval });
 }
 
-/** Connects to a node by URL. Errors name only its origin, since the rest of a URL often holds an API key. */
+/** A client over any viem transport, such as a browser wallet or a Hardhat network. */
+export async function connectTransport(transport: Transport): Promise<Client> {
+  return clientFor(await explained(() => createPublicClient({ transport }).getChainId()), transport);
+}
+
+/**
+ * Connects to a node by URL. Failed requests are retried with back-off. Errors name only the URL's origin, since the
+ * rest often holds an API key.
+ */
 export async function connect(rpc: string = LOCAL_RPC): Promise<Client> {
   if (!/^https?:\/\//i.test(rpc) || !URL.canParse(rpc)) {
-    throw new TabletError(`the RPC must be an http or https URL, not ${quote(rpc.slice(0, 24))}`);
+    throw new TabletError("the RPC must be a URL that starts with http:// or https://");
   }
+  const transport = (retryCount: number): Transport =>
+    http(rpc, { retryCount, timeout: 30_000, fetchOptions: { redirect: "error" } });
   try {
-    return await connectTransport(http(rpc));
+    return clientFor(await createPublicClient({ transport: transport(2) }).getChainId(), transport(5));
   } catch {
     throw new TabletError(`no node answers at ${new URL(rpc).origin}; start one with "tablet chain", or check --rpc`);
   }
+}
+
+/** The chain's clock, in seconds. A development chain mines on demand, so its latest block may be long past. */
+export async function chainTime(client: Client): Promise<number> {
+  const blockTag = client.chain.id === DEV_CHAIN_ID ? "pending" : "latest";
+  return Number((await explained(() => client.getBlock({ blockTag }))).timestamp);
 }

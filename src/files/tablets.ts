@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
 import { quote, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
-import { type CircuitLocation, MissingRefError } from "../netlist/circuit.ts";
+import { type CircuitLocation, MissingRefError, parseLocation } from "../netlist/circuit.ts";
 import { formatTabletFile, parseTabletFile, type PinCounts } from "../netlist/file.ts";
 import { BUNDLED_NAMES, type BundledName } from "../netlist/known.ts";
 import { createTablet, type Tablet, type TabletSource } from "../netlist/tablet.ts";
@@ -26,12 +26,6 @@ export function bundledTablet(name: BundledName): Tablet {
   const tablet = bundled.get(name) ?? createTablet(parseTabletFile(readFileSync(bundledFile(name, "tablet.json"))));
   bundled.set(name, tablet);
   return tablet;
-}
-
-/** Reads `ADDRESS:ID`, or gives undefined for text of another form. */
-export function parseLocation(text: string): CircuitLocation | undefined {
-  const match = /^(?:0x)?([0-9a-f]{40}):#?(\d{1,77})$/i.exec(text.trim());
-  return match ? { cpu: `0x${match[1]}`, id: BigInt(match[2]) } : undefined;
 }
 
 async function withChainRefs(source: TabletSource, rpc: string | undefined): Promise<Tablet> {

@@ -39,6 +39,12 @@ export function formatLocation({ cpu, id }: CircuitLocation): string {
   return `${cpu.toLowerCase()}:${id}`;
 }
 
+/** Reads `ADDRESS:ID`, or gives undefined for text of another form. */
+export function parseLocation(text: string): CircuitLocation | undefined {
+  const match = /^(?:0x)?([0-9a-f]{40}):#?(\d{1,77})$/i.exec(text.trim());
+  return match ? { cpu: `0x${match[1]}`, id: BigInt(match[2]) } : undefined;
+}
+
 /** A REF record points at a circuit that was not supplied. */
 export class MissingRefError extends TabletError {
   override name = "MissingRefError";

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: MIT
+pragma solidity 0.8.39;
+
+/// @title How to call a tablet's compiled code
+/// @dev Calldata of even length asks for one tick: words of packed state and packed inputs in turn, and the answer is
+/// the ABI encoding of `(bytes newState, bytes outputs)`. Calldata of odd length asks for 256 ticks: any byte, one word for
+/// each input and then each state bit, and the answer is one word for each new state bit and then each output.
+library Programs {
+    /// @notice A program has no failure but running out of gas.
+    error EvaluationOutOfGas();
+
+    /// @notice Evaluates one tick, and gives the ABI-encoded answer. It is empty if `program` has no code.
+    function step(
+        address program,
+        bytes calldata state,
+        bytes calldata inputs
+    ) internal view returns (bytes memory answer) {
+        bool success;
+        assembly ("memory-safe") {
+            // The word at `offset`, with what lies past the vector's `length` bytes cleared.
+            function wordOf(offset, length) -> word {
+                word := and(calldataload(offset), not(shr(shl(3, length), not(0))))
+            }
+            answer := mload(0x40)
+            mstore(answer, wordOf(state.offset, state.length))
+            mstore(add(answer, 32), wordOf(inputs.offset, inputs.length))
+            // The program reads zeros past the end of its calldata.
+            let i := 32
+            for {} lt(i, or(state.length, inputs.length)) {
+                i := add(i, 32)
+            } {
+                let to := add(answer, add(i, i))
+                mstore(to, wordOf(add(state.offset, i), mul(gt(state.length, i), sub(state.length, i))))
+                mstore(add(to, 32), wordOf(add(inputs.offset, i), mul(gt(inputs.length, i), sub(inputs.length, i))))
+            }
+            success := staticcall(gas(), program, answer, add(i, i), 0, 0)
+            mstore(answer, returndatasize())
+            returndatacopy(add(answer, 32), 0, returndatasize())
+            mstore(0x40, add(add(answer, 32), returndatasize()))
+        }
+        require(success, EvaluationOutOfGas());
+    }
+
+    /// @notice Evaluates 256 ticks in place: the first `sources` of `words` are replaced by `results` words.
+    function stepLanes(address program, uint256[] memory words, uint256 sources, uint256 results) internal view {
+        bool success;
+        assembly ("memory-safe") {
+            success := staticcall(
+                gas(),
+                program,
+                add(words, 31),
+                add(shl(5, sources), 1),
+                add(words, 32),
+                shl(5, results)
+            )
+        }
+        require(success, EvaluationOutOfGas());
+    }
+}

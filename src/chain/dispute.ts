@@ -1,0 +1,75 @@
+import { getAbiItem, hexToBytes } from "viem";
+import { RefusedError, TabletError } from "../errors.ts";
+import { plural } from "../format.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import { decodePages, pageProof, traceHash } from "../trace/pages.ts";
+import type { Trace } from "../trace/trace.ts";
+import { type Fault, verifyTrace } from "../trace/verify.ts";
+import type { Contracts } from "./contracts.ts";
+import { explained } from "./errors.ts";
+import { escrowAbi } from "./generated/abi.ts";
+import { escrowCall, type Job } from "./jobs.ts";
+import { type Call, send, type Sent, type Signer } from "./send.ts";
+import { jobTablet } from "./session.ts";
+
+/** A claimed trace, fetched from the chain and replayed. */
+export interface Audit {
+  tablet: Tablet;
+  trace: Trace;
+  /** Absent if every tick is right. */
+  fault?: Fault;
+}
+
+/**
+ * Fetches a claim's trace from the logs of one block, checks it against the hash in the escrow, and replays it.
+ * A trace that cannot be fetched is an error, never a pass.
+ */
+export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<Audit> {
+  if (!job.claim) throw new RefusedError(`the job was never claimed: its status is "${job.status}"`);
+  const { block } = job.claim;
+  const event = getAbiItem({ abi: escrowAbi, name: "Claimed" });
+  const filter = { address: contracts.escrow, event, args: { job: job.id }, fromBlock: block, toBlock: block };
+  const [tablet, [log]] = await Promise.all([
+    jobTablet(contracts, job, named),
+    explained(() => contracts.client.getLogs({ ...filter, strict: true })),
+  ]);
+  if (!log) throw new TabletError(`the node has no log of the claim in block ${block}; try a node that keeps old logs`);
+  const trace = decodePages(tablet, job.ticks, hexToBytes(log.args.trace));
+  if (traceHash(trace) !== job.claim.traceHash) {
+    throw new TabletError(`the trace that the node returned for block ${block} is not the one that was claimed`);
+  }
+  return { tablet, trace, fault: verifyTrace(tablet, trace).fault };
+}
+
+/** The fraud proof for one tick of a claimed trace. */
+export function challengeCall(contracts: Contracts, job: Job, trace: Trace, tick: number): Call {
+  const { page, carry, path } = pageProof(trace, tick);
+  return escrowCall(contracts, "challenge", [job.id, BigInt(tick), page, carry, path]);
+}
+
+function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<Audit> {
+  if (job.status !== "claimed") throw new RefusedError(`the job has no open claim: its status is "${job.status}"`);
+  return auditClaim(contracts, job, named);
+}
+
+/**
+ * Finds a claim's first bad tick and submits the fraud proof. For an honest claim it sends nothing, and refuses.
+ * @example const { fault } = await challengeJob(contracts, signer, await getJob(contracts, id));
+ */
+export async function challengeJob(
+  contracts: Contracts,
+  signer: Signer,
+  job: Job,
+  named?: Tablet,
+): Promise<Sent & Required<Audit>> {
+  const { tablet, trace, fault } = await auditOpenClaim(contracts, job, named);
+  if (!fault) throw new RefusedError(`the claim is honest (${plural(trace.ticks, "tick")} replayed); nothing was sent`);
+  return { ...(await send(signer, challengeCall(contracts, job, trace, fault.tick))), tablet, trace, fault };
+}
+
+/** Pays a claim whose window is over. It replays the claim first, and never settles a bad one. */
+export async function settleJob(contracts: Contracts, signer: Signer, job: Job): Promise<Sent> {
+  const { fault } = await auditOpenClaim(contracts, job);
+  if (fault) throw new RefusedError(`the claim breaks the tablet at tick ${fault.tick}; challenge it instead`);
+  return send(signer, escrowCall(contracts, "settle", [job.id]));
+}

@@ -1,0 +1,20 @@
+/** Tablets, jobs and disputes on chain. Everything here also runs in a browser. */
+export * from "./advice.ts";
+export * from "./anchors.ts";
+export * from "./connect.ts";
+export * from "./contracts.ts";
+export * from "./dev.ts";
+export * from "./dispute.ts";
+export { ContractRefusedError } from "./errors.ts";
+export { DEFAULT_DURATION, type JobOffer, openJob, refundJob, withdraw } from "./funding.ts";
+export * from "./jobs.ts";
+export * from "./processor.ts";
+export * from "./registry.ts";
+export * from "./send.ts";
+export * from "./session.ts";
+export * from "./submit.ts";
+export * from "./terms.ts";
+export * from "./tokens.ts";
+export * from "./values.ts";
+export * from "./verdict.ts";
+export * from "./verdict-file.ts";

@@ -1,0 +1,105 @@
+import type { Address, ContractFunctionReturnType, Hex } from "viem";
+import { TabletError } from "../errors.ts";
+import type { Contracts } from "./contracts.ts";
+import { ContractRefusedError, explained, STATUSES } from "./errors.ts";
+import { escrowAbi } from "./generated/abi.ts";
+import type { Call } from "./send.ts";
+import type { Terms } from "./terms.ts";
+
+export type JobStatus = Exclude<(typeof STATUSES)[number], "unknown">;
+
+/** A job as it stands on chain. */
+export interface Job {
+  id: Hex;
+  /** Its place in the order of opening, from 1. A reorg can change it; the id cannot change. */
+  number: number;
+  terms: Terms;
+  status: JobStatus;
+  /** What the admitted trace earns: 0 none, 1 partial, 2 full. */
+  pay: number;
+  ticks: number;
+  /** Present if the job was ever claimed. */
+  claim?: { block: bigint; settleAt: number; traceHash: Hex };
+}
+
+/** Jobs in one `eth_call`: about 3 million gas, which public nodes allow. */
+const JOBS_PER_CALL = 200n;
+
+function toJob({ id, terms, progress }: ContractFunctionReturnType<typeof escrowAbi, "view", "getJob">): Job {
+  const { number, pay, ticks, claimBlock, settleAt, traceHash } = progress;
+  const job = { id, number, terms, status: STATUSES[progress.status] as JobStatus, pay, ticks };
+  return settleAt === 0 ? job : { ...job, claim: { block: BigInt(claimBlock), settleAt, traceHash } };
+}
+
+/** A call to the escrow, for `send`. */
+export function escrowCall(
+  { escrow }: Contracts,
+  functionName: string,
+  args: readonly unknown[],
+  value?: bigint,
+): Call {
+  return { address: escrow, abi: escrowAbi, functionName, args, value };
+}
+
+/** The escrow has no job with this id. */
+export class UnknownJobError extends TabletError {
+  override name = "UnknownJobError";
+}
+
+/** Reads a job, at the latest block unless another is named. */
+export async function getJob({ client, escrow }: Contracts, id: Hex, blockNumber?: bigint): Promise<Job> {
+  try {
+    const call = { address: escrow, abi: escrowAbi, functionName: "getJob", args: [id], blockNumber } as const;
+    return toJob(await explained(() => client.readContract(call)));
+  } catch (error) {
+    if (!(error instanceof ContractRefusedError) || error.reason !== "UnknownJob") throw error;
+    throw new UnknownJobError(`the escrow at ${escrow} has no job ${id}`);
+  }
+}
+
+async function listPage(
+  { client, escrow }: Contracts,
+  functionName: "listJobs" | "listClaims",
+  args: readonly [bigint, bigint],
+  blockNumber?: bigint,
+): Promise<{ jobs: Job[]; total: bigint }> {
+  const [jobs, total] = await explained(() =>
+    client.readContract({ address: escrow, abi: escrowAbi, functionName, args, blockNumber }),
+  );
+  return { jobs: jobs.map(toJob), total };
+}
+
+async function listAll(contracts: Contracts, functionName: "listJobs" | "listClaims", block?: bigint): Promise<Job[]> {
+  // Every page is read at one block, since closing a claim reorders the others.
+  const blockNumber = block ?? (await explained(() => contracts.client.getBlockNumber()));
+  const all: Job[] = [];
+  for (let start = 0n; ; start += JOBS_PER_CALL) {
+    const { jobs, total } = await listPage(contracts, functionName, [start, JOBS_PER_CALL], blockNumber);
+    all.push(...jobs);
+    if (start + JOBS_PER_CALL >= total) return all;
+  }
+}
+
+/** Every job, oldest first. */
+export function listJobs(contracts: Contracts): Promise<Job[]> {
+  return listAll(contracts, "listJobs");
+}
+
+/** Every job that is claimed and not yet closed. It reads no logs, and closed jobs cost nothing. */
+export function listClaims(contracts: Contracts, blockNumber?: bigint): Promise<Job[]> {
+  return listAll(contracts, "listClaims", blockNumber);
+}
+
+/** The job that was opened `number`th. */
+export async function getJobByNumber(contracts: Contracts, number: number): Promise<Job> {
+  const { jobs } = await listPage(contracts, "listJobs", [BigInt(Math.max(number - 1, 0)), 1n]);
+  if (jobs[0]?.number !== number) throw new UnknownJobError(`the escrow at ${contracts.escrow} has no job ${number}`);
+  return jobs[0];
+}
+
+/** What `holder` can withdraw in `token`. */
+export function creditOf({ client, escrow }: Contracts, token: Address, holder: Address): Promise<bigint> {
+  return explained(() =>
+    client.readContract({ address: escrow, abi: escrowAbi, functionName: "credit", args: [token, holder] }),
+  );
+}

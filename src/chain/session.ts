@@ -1,0 +1,32 @@
+import { IncompleteError, RefusedError } from "../errors.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import { firstTickWith } from "../trace/audit.ts";
+import { sliceTrace, type Trace } from "../trace/trace.ts";
+import { describeFault, verifyTrace } from "../trace/verify.ts";
+import type { Contracts } from "./contracts.ts";
+import type { Job } from "./jobs.ts";
+import { fetchTablet } from "./registry.ts";
+
+/** How a trace is checked before it is graded or submitted. */
+export interface ReplayOptions {
+  /** Skips the replay, to rehearse a dispute. */
+  force?: boolean;
+  /** The job's tablet with its pin names, which the chain does not keep. */
+  tablet?: Tablet;
+}
+
+/** A job's tablet: the one given if it is the same, otherwise read from the registry. */
+export async function jobTablet(contracts: Contracts, job: Job, given?: Tablet): Promise<Tablet> {
+  return given?.hash === job.terms.tablet ? given : fetchTablet(contracts, job.terms.tablet);
+}
+
+/** The part of a trace that a job admits: up to its ending tick. Refuses a wrong or unfinished one. */
+export async function jobSession(contracts: Contracts, job: Job, trace: Trace, options: ReplayOptions): Promise<Trace> {
+  const tablet = await jobTablet(contracts, job, options.tablet);
+  const end = firstTickWith(trace, [job.terms.finishPin, job.terms.abortPin]);
+  const session = end < 0 ? trace : sliceTrace(trace, 0, end + 1);
+  const { fault } = verifyTrace(tablet, session);
+  if (fault && !options.force) throw new RefusedError(describeFault(tablet, fault).join("\n"));
+  if (end < 0) throw new IncompleteError("the session is incomplete: it never finishes or aborts");
+  return session;
+}

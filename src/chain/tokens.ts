@@ -1,0 +1,71 @@
+import { type Address, erc20Abi, formatUnits, parseUnits, zeroAddress } from "viem";
+import { quote, RefusedError, TabletError } from "../errors.ts";
+import type { Client } from "./connect.ts";
+import { explained } from "./errors.ts";
+import { send, type Sent, type Signer } from "./send.ts";
+
+/** The address that stands for the chain's own coin. */
+export const NATIVE: Address = zeroAddress;
+
+/** What is needed to show amounts of a token. */
+export interface Token {
+  address: Address;
+  symbol: string;
+  decimals: number;
+}
+
+/** Reads a token's decimals and symbol. Anyone can choose a symbol, so only a plain, short one is shown. */
+export async function readToken(client: Client, address: Address): Promise<Token> {
+  if (address === NATIVE) return { address, ...client.chain.nativeCurrency };
+  const [decimals, symbol] = await Promise.all([
+    explained(() => client.readContract({ address, abi: erc20Abi, functionName: "decimals" })).catch(
+      (error: unknown) => {
+        throw error instanceof RefusedError
+          ? new TabletError(`${address} is not an ERC-20 token with decimals`)
+          : error;
+      },
+    ),
+    client.readContract({ address, abi: erc20Abi, functionName: "symbol" }).catch(() => ""),
+  ]);
+  const plain = /^[\w.$-]{1,12}$/.test(symbol) && symbol.toUpperCase() !== client.chain.nativeCurrency.symbol;
+  return { address, decimals, symbol: plain ? symbol : "tokens" };
+}
+
+/** Reads an amount in whole tokens, such as `0.5`. It is never rounded. */
+export function parseAmount(text: string, { decimals, symbol }: Token): bigint {
+  const match = /^(?=\.?\d)\d*(?:\.(\d*?)0*)?$/.exec(text.trim());
+  if (!match) throw new TabletError(`${quote(text)} is not an amount: write whole tokens with a point, such as 0.5`);
+  if ((match[1] ?? "").length > decimals) {
+    throw new TabletError(`${quote(text)} has more decimals than the ${decimals} of ${symbol}`);
+  }
+  return parseUnits(match[0], decimals);
+}
+
+/** An amount in whole tokens, with its symbol. */
+export function formatAmount(amount: bigint, { decimals, symbol }: Token): string {
+  return `${formatUnits(amount, decimals)} ${symbol}`;
+}
+
+/** Lets `spender` take exactly `amount` of a token from the signer, unless it may already. */
+export async function approve(signer: Signer, address: Address, spender: Address, amount: bigint): Promise<Sent[]> {
+  const token = { address, abi: erc20Abi } as const;
+  const [balance, allowance] = await explained(() =>
+    Promise.all([
+      signer.client.readContract({ ...token, functionName: "balanceOf", args: [signer.address] }),
+      signer.client.readContract({ ...token, functionName: "allowance", args: [signer.address, spender] }),
+    ]),
+  );
+  if (balance < amount) {
+    const unit = await readToken(signer.client, address);
+    throw new TabletError(
+      `${signer.address} has ${formatAmount(balance, unit)} and needs ${formatAmount(amount, unit)}`,
+    );
+  }
+  const sent: Sent[] = [];
+  if (allowance >= amount) return sent;
+  // Some tokens, USDT among them, refuse to change an allowance that is not zero.
+  for (const value of allowance > 0n ? [0n, amount] : [amount]) {
+    sent.push(await send(signer, { ...token, functionName: "approve", args: [spender, value] }));
+  }
+  return sent;
+}

@@ -1,0 +1,102 @@
+import { type Command, Option } from "commander";
+import type { Address } from "viem";
+import { type Client, connect, DEV_CHAIN_ID } from "../chain/connect.ts";
+import type { Contracts } from "../chain/contracts.ts";
+import { devAccount, requireDevChain } from "../chain/dev.ts";
+import { getJob, getJobByNumber, type Job } from "../chain/jobs.ts";
+import { createSigner, externalSigner, type Signer } from "../chain/send.ts";
+import { parseAddress, parseHash } from "../chain/values.ts";
+import { TabletError, within } from "../errors.ts";
+import { findContracts, type Whereabouts } from "../files/deployments.ts";
+import { readFileWith } from "../files/io.ts";
+import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
+import { decodeText } from "../netlist/text.ts";
+import { wholeNumber } from "./options.ts";
+import type { OutputOptions } from "./output.ts";
+
+/** What {@link withContracts} gives an action. */
+export interface ContractOptions extends Whereabouts, OutputOptions {
+  rpc?: string;
+}
+
+/** What {@link withSigner} gives an action. */
+export interface SignerOptions {
+  account?: number;
+  keystore?: string;
+  passwordFile?: string;
+  from?: Address;
+  confirmations?: number;
+}
+
+/** Adds the flags that name the contracts when there is no deployment record. */
+export function withContracts(command: Command): Command {
+  const flag = (name: string, text: string): Option =>
+    new Option(`--${name} <address>`, text).argParser((value) => within(`--${name}`, () => parseAddress(value)));
+  return command
+    .addOption(flag("escrow", "the escrow, in place of the deployment record").env("TABLET_ESCROW"))
+    .addOption(flag("registry", "the registry, in place of the deployment record"));
+}
+
+/** Adds the flags that choose who signs. A key itself is never an argument. */
+export function withSigner(command: Command): Command {
+  const account = new Option("--account <n>", "a well-known account of a development chain (default: 0)");
+  return command
+    .addOption(account.argParser(wholeNumber(0, 2 ** 31 - 1)).conflicts("keystore"))
+    .option("--keystore <file>", "an encrypted key file, in place of TABLET_PRIVATE_KEY")
+    .option("--password-file <file>", "the keystore's password (default: TABLET_KEYSTORE_PASSWORD, or a prompt)")
+    .option("--confirmations <n>", "blocks to wait for (default: 3, or 1 on a development chain)", wholeNumber(1));
+}
+
+async function keystorePassword({ passwordFile }: SignerOptions): Promise<string> {
+  if (passwordFile) return readFileWith(passwordFile, (bytes) => decodeText(bytes).split(/\r?\n/)[0]);
+  if (process.env.TABLET_KEYSTORE_PASSWORD !== undefined) return process.env.TABLET_KEYSTORE_PASSWORD;
+  if (!process.stdin.isTTY) throw new TabletError("give its password in --password-file or TABLET_KEYSTORE_PASSWORD");
+  const { default: prompt } = await import("@inquirer/password");
+  return prompt({ message: "Keystore password" }, { output: process.stderr }).catch(() => {
+    throw new TabletError("no password was given");
+  });
+}
+
+/** The signer that the flags and the environment name. */
+export async function signerFor(client: Client, options: SignerOptions): Promise<Signer> {
+  const { account, keystore, from, confirmations } = options;
+  const key = process.env.TABLET_PRIVATE_KEY;
+  if (from) return externalSigner(client, from);
+  if (keystore) {
+    return createSigner(client, await accountFromKeystore(keystore, () => keystorePassword(options)), {
+      confirmations,
+    });
+  }
+  if (key && account === undefined)
+    return createSigner(client, accountFromKey(key, "TABLET_PRIVATE_KEY"), { confirmations });
+  if (account === undefined && client.chain.id !== DEV_CHAIN_ID) {
+    throw new TabletError(`chain ${client.chain.id} needs a signer: set TABLET_PRIVATE_KEY, or give --keystore`);
+  }
+  requireDevChain(client, "--account");
+  return createSigner(client, devAccount(account ?? 0), { confirmations });
+}
+
+/** Connects, finds the contracts and checks that they are ours. */
+export async function contractsFor(options: ContractOptions): Promise<Contracts> {
+  return findContracts(await connect(options.rpc), options);
+}
+
+const isSmallNumber = (text: string): boolean => /^\d{1,9}$/.test(text);
+
+/** An address, or on a development chain the number of a well-known account. */
+export function partyAddress(client: Client, flag: string, text: string): Address {
+  if (!isSmallNumber(text)) return within(flag, () => parseAddress(text));
+  requireDevChain(client, `an account number for ${flag}`);
+  return devAccount(Number(text)).address;
+}
+
+/** A job by its id, or on a development chain by its number. Elsewhere a reorg could give the number to another. */
+export function jobFor(contracts: Contracts, text: string): Promise<Job> {
+  if (!isSmallNumber(text))
+    return getJob(
+      contracts,
+      within("the job id", () => parseHash(text)),
+    );
+  requireDevChain(contracts.client, "a job number in place of its id");
+  return getJobByNumber(contracts, Number(text));
+}
