@@ -1,3 +1,4 @@
+import { digestOf } from "../gateway/links.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { EventOf } from "./events.ts";
 
@@ -70,7 +71,7 @@ export interface Submission extends Terms {
 
 /** The keys of the mapping's memos in the journal. */
 export const MEMO = {
-  conversation: (client: string, id: string): string => JSON.stringify(["conversation", client, id]),
+  conversation: (client: string, id: string): string => JSON.stringify(["conversation", client, digestOf(id)]),
   /** Holds the key of the task's conversation. */
   task: (task: string): string => JSON.stringify(["task", task]),
   call: (task: string, agent: string | undefined, call: string): string => JSON.stringify(["call", task, agent, call]),

@@ -30,6 +30,7 @@ interface SdkTool {
 /** An `Agent` of the OpenAI Agents SDK. */
 export interface SdkAgent {
   tools: readonly object[];
+  handoffs: readonly (SdkAgent | { agent: SdkAgent })[];
   getAllTools(...args: never[]): Promise<object[]>;
   getEnabledHandoffs(...args: never[]): Promise<{ agent: SdkAgent }[]>;
 }
@@ -116,23 +117,28 @@ function governTool(tool: SdkTool, kind: EventOf<"call">["kind"]): void {
   };
 }
 
+function governTools(agent: SdkAgent, tools: readonly object[]): void {
+  for (const tool of tools as SdkTool[]) {
+    const kind = "on" in tool ? "subagent" : agent.tools.includes(tool) ? "function" : "mcp";
+    if (tool.type === "function") governTool(tool, kind);
+  }
+}
+
+/** Gates an agent and those that it hands off to. Known tools are gated at once: a resumed run does not ask for them. */
 function governAgent(agent: SdkAgent): void {
+  governTools(agent, agent.tools);
   if (governed.has(agent)) return;
   governed.add(agent);
   const [getTools, getHandoffs] = [agent.getAllTools.bind(agent), agent.getEnabledHandoffs.bind(agent)];
   // The SDK asks for the tools before each model call, in nested runs too, which makes this the gate for the model.
   agent.getAllTools = async (...args) => {
     const tools = (await getTools(...args)) as SdkTool[];
+    governTools(agent, tools);
     const run = current.getStore();
     if (!run) return tools;
-    for (const tool of tools) {
-      if (tool.type === "function")
-        governTool(tool, "on" in tool ? "subagent" : agent.tools.includes(tool) ? "function" : "mcp");
-      else if (!run.options.allowUngated && !run.options.shadow) {
-        throw new TabletError(
-          `the tablet cannot refuse the ${tool.type} tool ${quote(tool.name)}; set allowUngated to keep it`,
-        );
-      }
+    const ungated = tools.find(({ type }) => type !== "function");
+    if (ungated && !run.options.allowUngated && !run.options.shadow) {
+      throw new TabletError(`the tablet cannot refuse the tool ${quote(ungated.name)}; set allowUngated to keep it`);
     }
     if (run.agent) await run.send({ type: "start", agent: run.agent });
     insist(await run.send({ type: "turn", agent: run.agent }, args[0]));
@@ -143,6 +149,7 @@ function governAgent(agent: SdkAgent): void {
     for (const handoff of handoffs) governAgent(handoff.agent);
     return handoffs;
   };
+  for (const next of agent.handoffs) governAgent("agent" in next ? next.agent : next);
 }
 
 /**
@@ -180,6 +187,8 @@ export async function governRun<T extends { finalOutput?: unknown; interruptions
   const { finalOutput } = result;
   const answer = typeof finalOutput === "string" ? finalOutput : JSON.stringify(finalOutput);
   const { session = opened.session, message } = await send({ type: "stop", answer, running: [], wait: true });
-  insist(await send({ type: "turn" }));
+  // A run can end on a refused call. An abort is thrown, but a gateway that has gone does not cost the result.
+  const after = await send({ type: "turn" });
+  if (after.session) insist(after);
   return { result, session, message };
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { TabletError } from "../../errors.ts";
-import { writeFileWhole } from "../../files/io.ts";
+import { readJsonWith, writeFileWhole } from "../../files/io.ts";
 import { formatCount, plural } from "../../format.ts";
 import { callGateway, findGateway } from "../../gateway/call.ts";
 import { gatewayClient } from "../../gateway/client.ts";
@@ -17,6 +17,7 @@ const ACTIONS = {
   log: ["--log", "print each tick and event"],
   follow: ["--follow", "print each tick and event as it comes, until the session is over"],
   out: ["--out <file>", "write the session's trace file"],
+  cosign: ["--cosign <verdict>", "have the gateway, as witness, add its signature to a verdict file"],
   resolve: ["--resolve", "state that you have checked the calls whose effect is unknown"],
   grade: ["--grade", "run the judge again on a session that got no grade"],
   reset: ["--reset", "renew a connected agent's budget and let it go on in a new session"],
@@ -77,12 +78,20 @@ async function override(journal: JournalReader, id: string, options: Options): P
 }
 
 async function act(journal: JournalReader, id: string, options: Options): Promise<void> {
-  const { out } = options;
+  const { out, cosign } = options;
   if (options.log || options.follow) return log(journal, id, options);
   if (typeof out === "string") {
     const { ticks } = journal.summary(id);
     await writeFileWhole(out, chunked(journal.traceLines(id)));
     return report(options, { session: id, file: out, ticks }, `Wrote ${plural(ticks, "tick")} to ${out}`);
+  }
+  if (typeof cosign === "string") {
+    const verdict = await gatewayClient(findGateway(options.data)).cosign(
+      id,
+      await readJsonWith(cosign, (json) => json),
+    );
+    await writeFileWhole(cosign, `${JSON.stringify(verdict, null, 2)}\n`);
+    return report(options, verdict, `The witness signed ${cosign}`);
   }
   if (options.resolve || options.grade || options.reset || options.stop) {
     const message = await override(journal, id, options);
