@@ -28,6 +28,7 @@ const COMMANDS: Record<string, string> = {
   sessions: "list the gateway's sessions, or explain one",
   anchor: "write a session's hash-chain head and length on chain",
   run: "drive a model under a tablet",
+  judge: "run a task's judge on a deliverable, and sign its grade",
   hooks: "connect a coding agent to the gateway",
   ui: "serve the simulator, or write it as one file",
 };

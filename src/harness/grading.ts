@@ -59,6 +59,6 @@ export async function gradeWork(grader: Grader, answer: string, workspace: strin
     await note({ kind: "ungraded", digest: deliverable.hash });
     throw new IncompleteError(`the work is ungraded: ${grading.reason}`);
   }
-  await note({ kind: "graded", note: `grade ${grading.grade}`, digest: deliverable.hash });
+  await note({ kind: "graded", note: `grade ${grading.grade}`, deliverable: deliverable.hash });
   return grading.grade;
 }

@@ -1,5 +1,6 @@
 export type { Spending } from "./budget.ts";
 export type { OpenCall, Resolution } from "./calls.ts";
+export { chainStepper } from "./compare.ts";
 export type { RunFolder } from "./folder.ts";
 export {
   checkJudgeOutside,
@@ -24,6 +25,8 @@ export {
   type Stepper,
   type TickReport,
 } from "./loop.ts";
+export { checkEngagement, type Engagement, type Payment, payRun } from "./payment.ts";
 export { type RunOptions, type RunResult, runTask } from "./run.ts";
 export { openSessionStore, type SessionStore } from "./store.ts";
 export { parseTask, readTask, type Task } from "./task.ts";
+export { type GradedWork, signGrading } from "./verdict.ts";

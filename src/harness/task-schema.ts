@@ -1,5 +1,6 @@
 import ms, { type StringValue } from "ms";
 import { z } from "zod";
+import { isObject } from "../netlist/json.ts";
 
 export const TASK_FORMAT = { format: "agent-tablet-task", version: 1 } as const;
 
@@ -24,7 +25,12 @@ const duration = (most: StringValue): z.ZodType<number, string> =>
 const timeout = duration("7d");
 const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL character");
 const word = text.refine((value) => value !== "", "must not be empty");
-const count = z.int().positive();
+/** A whole number, in quotes or not. */
+const whole = (schema: z.ZodNumber): z.ZodType<number> =>
+  z.preprocess((value) => (typeof value === "string" && /^\d+$/.test(value.trim()) ? Number(value) : value), schema);
+/** One of our own words, in any letter case. */
+const keyword = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
+const count = whole(z.int().positive());
 const name = z.string().regex(/^[\w-]{1,64}$/, "expected 1 to 64 letters, digits, _ or -");
 const variable = z.string().regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable");
 const command = z
@@ -57,7 +63,11 @@ const tool = z.discriminatedUnion("type", [
     ...toolOptions,
   }),
   z.strictObject({ type: z.literal("mcp"), name, server: name, tool: word.optional(), ...toolOptions }),
-  z.strictObject({ type: z.literal("builtin"), name: z.enum(BUILTIN_NAMES), deferred: toolOptions.deferred }),
+  z.strictObject({
+    type: z.literal("builtin"),
+    name: z.preprocess(keyword, z.enum(BUILTIN_NAMES)),
+    deferred: toolOptions.deferred,
+  }),
 ]);
 
 const server = z
@@ -70,7 +80,7 @@ const environment = z.strictObject({ workspace: word.optional(), prefix: command
 /** The shape of a task file. Unknown keys are refused, so that a misspelt limit is never ignored. */
 export const taskSchema = z.strictObject({
   format: z.string(),
-  version: z.number(),
+  version: count,
   prompt: z.string().regex(/\S/, "must not be empty"),
   system: z.string().optional(),
   tablet: word.optional(),
@@ -87,13 +97,16 @@ export const taskSchema = z.strictObject({
     .strictObject({ tokens: count.default(2_000_000), calls: count.default(1000), time: timeout.prefault("1h") })
     .prefault({}),
   workspace: word.optional(),
-  tools: z.array(tool).max(MAX_TOOLS).default([]),
+  tools: z
+    .array(z.preprocess((it) => (isObject(it) ? { ...it, type: keyword(it.type) } : it), tool))
+    .max(MAX_TOOLS)
+    .default([]),
   servers: z.record(name, server).default({}),
   vault: z.record(variable, z.strictObject({ env: variable })).default({}),
   subagents: z
-    .strictObject({ depth: z.int().min(0).max(3).default(1), wait: timeout.prefault("2m") })
+    .strictObject({ depth: whole(z.int().min(0).max(3)).default(1), wait: timeout.prefault("2m") })
     .prefault({ depth: 0 }),
-  environment: z.enum(ENVIRONMENTS).default("hosted"),
+  environment: z.preprocess(keyword, z.enum(ENVIRONMENTS)).default("hosted"),
   environments: z.partialRecord(z.enum(ENVIRONMENTS), environment).default({ hosted: { env: {} } }),
   deliverable: word.optional(),
   judge: z.strictObject({ command, env, timeout: timeout.prefault("60s") }),

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
+import { stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { quote, TabletError } from "../errors.ts";
 import { readJsonWith } from "../files/io.ts";
-import { parseLocation } from "../files/tablets.ts";
+import { parseLocation } from "../netlist/circuit.ts";
 import { checkFormat, type JsonObject } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
 import type { Judge } from "./judge.ts";
@@ -67,7 +67,7 @@ function checkReferences(file: TaskFile): void {
  */
 export function parseTask(json: JsonObject, folder: string): Task {
   checkNesting(json);
-  checkFormat(json, TASK_FORMAT);
+  checkFormat({ ...json, version: taskSchema.shape.version.safeParse(json.version).data ?? json.version }, TASK_FORMAT);
   const parsed = taskSchema.safeParse(json, {
     error: (issue) => (issue.input === undefined ? "is missing" : undefined),
   });
@@ -96,7 +96,7 @@ export function parseTask(json: JsonObject, folder: string): Task {
 }
 
 /** Reads a task file, or the `task.json` in a folder. */
-export function readTask(path: string): Promise<Task> {
-  const file = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, "task.json") : path;
+export async function readTask(path: string): Promise<Task> {
+  const file = (await stat(path).catch(() => undefined))?.isDirectory() ? join(path, "task.json") : path;
   return readJsonWith(file, (json) => parseTask(json, dirname(file)));
 }

@@ -1,6 +1,6 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
   type CallToolResult,
@@ -28,6 +28,12 @@ const MAX_STDERR_CHARS = 1 << 18;
 
 /** Errors by which a server says that it turned the request away, and so did nothing. */
 const REFUSALS = new Set<number>([ErrorCode.InvalidParams, ErrorCode.MethodNotFound, ErrorCode.InvalidRequest]);
+
+/** Whether a request over HTTP is sure not to have reached the tool: no connection, or a session that has expired. */
+function neverArrived(error: unknown): boolean {
+  if (error instanceof StreamableHTTPError) return [400, 401, 403, 404, 429].includes(error.code ?? 0);
+  return ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code === "ECONNREFUSED";
+}
 
 function transportFor(spec: ServerSpec, place: Place, vault: Vault): Transport {
   const secrets = vault.reveal(spec.secrets);
@@ -91,6 +97,7 @@ function resultText({ content, structuredContent, isError }: CallToolResult): st
 /** Connects to a server in `first`, and reads what it offers. */
 export async function openMcpServer(name: string, spec: ServerSpec, first: Place, vault: Vault): Promise<McpServer> {
   const connections = new Map<Place, Promise<Client>>();
+  const opened: Promise<Client>[] = [];
   const clientIn = (place: Place): Promise<Client> => {
     const known = connections.get(place);
     if (known) return known;
@@ -98,10 +105,11 @@ export async function openMcpServer(name: string, spec: ServerSpec, first: Place
     const forget = (): void => void (connections.get(place) === fresh && connections.delete(place));
     fresh.then((client) => (client.onclose = forget), forget);
     connections.set(place, fresh);
+    opened.push(fresh);
     return fresh;
   };
   const close = async (): Promise<void> => {
-    await Promise.allSettled([...connections.values()].map(async (client) => (await client).close()));
+    await Promise.allSettled(opened.map(async (client) => (await client).close()));
   };
   const offered = await listTools(await clientIn(first)).catch(async (error: unknown) => {
     await close();
@@ -132,6 +140,11 @@ export async function openMcpServer(name: string, spec: ServerSpec, first: Place
           const options = { timeout, signal: AbortSignal.any([signal]) };
           return { status: "returned", text: resultText(await client.request(request, CallToolResultSchema, options)) };
         } catch (error) {
+          if (neverArrived(error)) {
+            // Left open, as other calls may be under way on it.
+            connections.delete(place);
+            return { status: "failed", text: messageOf(error) };
+          }
           const refused = error instanceof McpError && REFUSALS.has(error.code);
           return { status: refused ? "returned" : "unknown", text: messageOf(error) };
         }

@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import { TabletError } from "../../errors.ts";
+import { fetchNamedTablet } from "../../files/deployments.ts";
+import { readTraceFile, tabletChooser } from "../../files/traces.ts";
+import { type Grading, readDeliverable, runJudge } from "../../harness/judge.ts";
+import { readTask } from "../../harness/task.ts";
+import { signGrading, writeVerdict } from "../../harness/verdict.ts";
+import { GRADES } from "../../netlist/known.ts";
+import {
+  type ContractOptions,
+  contractsFor,
+  jobFor,
+  signerFor,
+  type SignerOptions,
+  withContracts,
+  withSigner,
+} from "../chain-options.ts";
+import { type DataOptions, withData } from "../data-options.ts";
+import { withRpc } from "../options.ts";
+import { note, report } from "../output.ts";
+import { cancellation } from "../run/cancel.ts";
+import { describeJudgeStderr } from "../run/report.ts";
+
+interface Options extends ContractOptions, SignerOptions, DataOptions {
+  job?: string;
+  trace?: string;
+  out?: string;
+}
+
+/** Reads all that signing needs before the judge runs, which may take long, and gives the step that signs. */
+async function prepareSigning(options: Options): Promise<((grading: Grading) => Promise<void>) | undefined> {
+  const { job: id, trace, out } = options;
+  if (!id && !trace && !out) return undefined;
+  if (!id || !trace || !out) throw new TabletError("to sign a verdict, give all of --job, --trace and --out");
+  const contracts = await contractsFor(options);
+  const job = await jobFor(contracts, id);
+  const file = await readTraceFile(trace, tabletChooser(await fetchNamedTablet(contracts, job.terms.tablet, options)));
+  const judge = await signerFor(contracts.client, options);
+  return async (grading) =>
+    writeVerdict(out, await signGrading(contracts, judge, job, { file, grading }, options.data));
+}
+
+async function judge(taskPath: string, path: string, options: Options): Promise<void> {
+  const [task, deliverable] = [await readTask(taskPath), await readDeliverable(path)];
+  const sign = await prepareSigning(options);
+  const onStderr = (text: string): void => note(describeJudgeStderr(text));
+  const grading = await runJudge(task.judge, deliverable, { signal: cancellation(), onStderr });
+  if (grading.grade === "ungraded") {
+    report(options, grading, `Ungraded: ${grading.reason}. Nothing was signed.`);
+    process.exitCode = 3;
+    return;
+  }
+  await sign?.(grading);
+  report(options, { ...grading, verdict: options.out }, [
+    `Grade ${grading.grade} (${GRADES[grading.grade]}) for deliverable ${grading.deliverable}.`,
+    ...(sign ? [`Wrote the signed verdict to ${options.out}.`] : []),
+  ]);
+}
+
+export function register(command: Command): void {
+  command
+    .argument("<task>", "your own copy of the task file, whose judge is run")
+    .argument("<deliverable>", "the file to grade; - for standard input")
+    .option("--job <job>", "sign the grade as this job's judge")
+    .option("--trace <file>", "the worker's session")
+    .option("--out <verdict>", "the verdict file to write");
+  withSigner(withContracts(withData(withRpc(command)))).action(judge);
+}

@@ -1,0 +1,106 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "chai";
+import fc from "fast-check";
+import { openVault } from "../../src/harness/vault.ts";
+import { batch, call } from "../support/model.ts";
+import { fn, mcp, resultsOf, SERVERS, sh, useTasks } from "./support.ts";
+
+const SECRET = 'sk-9f/Qz+"w&7 Lm41xTT';
+const vault = { API_TOKEN: { env: "MY_TOKEN" } };
+
+describe("harness: the vault", () => {
+  const setUp = useTasks();
+
+  it("gives a secret to the tools that list it, after the tablet's grant", async () => {
+    const task = await setUp([batch(["a"], ["b"]), call("a"), "right"], {
+      vault,
+      tools: [fn("a", 'printf %s "$API_TOKEN" > got', { secrets: ["API_TOKEN"] }), fn("b", 'echo "[$API_TOKEN]"')],
+    });
+    const { summary } = await task.run({ env: { MY_TOKEN: SECRET } });
+    expect(readFileSync(join(task.workspace, "got"), "utf8")).to.equal(SECRET);
+    expect(resultsOf(task.model.requests[1])[1]).to.equal("[]\n");
+    const ticks = task.ticks(summary.session);
+    expect(ticks.filter((tick) => tick.includes("secret_req"))).to.eql([
+      "secret_req, vault_ok -> call_model, vault_grant",
+    ]);
+    expect(ticks[1]).to.contain("vault_grant");
+    expect(task.records(summary.session).find((it) => it.bits).bits).to.eql({ secret_req: "derived" });
+  });
+
+  it("keeps secrets from the model when tools echo them, and keys from tools and the judge", async () => {
+    const keys = { TABLET_PRIVATE_KEY: `0x${"7a".repeat(32)}`, TABLET_MODEL_KEY: "model-key-1", OTHER: "other-key-1" };
+    const echo = 'env; echo "$API_TOKEN" >&2; printf "user:%s" "$API_TOKEN" | base64';
+    const task = await setUp([call("request_secret", { name: "API_TOKEN" }), batch(["echo"], ["env"]), "right"], {
+      vault,
+      servers: { test: { ...SERVERS.test, secrets: ["API_TOKEN"] } },
+      tools: [fn("echo", `env > env.txt; ${echo}`, { secrets: ["API_TOKEN"] }), mcp("env")],
+      judge: { command: sh("env > judge-env.txt; echo 2") },
+    });
+    expect((await task.cli([], { env: { MY_TOKEN: SECRET, ...keys } })).status).to.equal(0);
+    const sent = JSON.stringify(task.model.requests.map(({ messages, tools }) => [messages, tools]));
+    expect(sent).to.not.match(/Lm41xTT|TABLET_PRIVATE_KEY|other-key/);
+    expect(resultsOf(task.model.requests[2]).map((text) => text.split("[secret API_TOKEN]").length - 1)).to.eql([
+      0, 3, 1,
+    ]);
+    const [tool, judge] = ["work/env.txt", "judge-env.txt"].map((name) =>
+      readFileSync(join(task.folder, name), "utf8"),
+    );
+    for (const key of Object.values(keys)) expect(tool + judge).to.not.contain(key);
+    expect(judge).to.not.contain(SECRET);
+  });
+
+  it("hides any secret in its usual encodings, wherever it starts", () => {
+    const encodings = [
+      (text) => text,
+      JSON.stringify,
+      (text) => JSON.stringify(JSON.stringify(text)),
+      encodeURIComponent,
+      (text) => String(new URLSearchParams({ text })),
+      ...["hex", "base64", "base64url"].map((encoding) => (text) => Buffer.from(text).toString(encoding)),
+    ];
+    const secrets = fc.string({ unit: "grapheme", minLength: 8, maxLength: 40 }).filter((it) => it.trim().length >= 8);
+    fc.assert(
+      fc.property(secrets, fc.string(), fc.string(), fc.constantFrom(...encodings), (secret, before, after, encode) => {
+        const { redact } = openVault(vault, { MY_TOKEN: secret });
+        expect(redact(encode(before + secret + after))).to.contain("[secret API_TOKEN]");
+      }),
+      { seed: 5, numRuns: 500 },
+    );
+  });
+
+  it("hides each line of a key, a secret that holds another, and the command's own keys", () => {
+    const pem = "first-line-of-the-key\nsecond-line-of-the-key\n";
+    const env = { A: pem, B: "abcdefgh", C: "abcdefgh-and-more", TABLET_PRIVATE_KEY: "0x12345678" };
+    const { redact, reveal } = openVault({ A: { env: "A" }, B: { env: "B" }, C: { env: "C" } }, env);
+    expect(redact("2: second-line-of-the-key abcdefgh-and-more 12345678")).to.equal(
+      "2: [secret A] [secret C] [secret TABLET_PRIVATE_KEY]",
+    );
+    expect(reveal(["A", "TABLET_PRIVATE_KEY"])).to.eql({ A: pem });
+  });
+
+  it("refuses a secret that is unset or too short to hide", () => {
+    expect(() => openVault(vault, {})).to.throw("$MY_TOKEN, which is not set");
+    expect(() => openVault(vault, { MY_TOKEN: "abc" })).to.throw("too short to hide");
+  });
+
+  it("leaves no prompt, argument, output, error or summary in the journal, the trace or the log", async () => {
+    const script = [
+      call("a", { path: "/MARKER-path" }),
+      { ...call("search_tools", { query: "MARKER-query" }), text: "MARKER-thought", usage: { prompt: 1900 } },
+      "MARKER-summary",
+      "right MARKER-answer",
+    ];
+    const task = await setUp(script, {
+      prompt: "MARKER-prompt",
+      model: { contextTokens: 2000 },
+      tools: [fn("a", "echo MARKER-output; echo MARKER-error >&2; exit 1")],
+    });
+    const { stdout, stderr, status } = await task.start().done;
+    expect([status, task.model.requests.length]).to.eql([0, 4]);
+    expect(stdout + stderr).to.not.contain("MARKER");
+    const files = readdirSync(task.directory, { recursive: true }).map((name) => join(task.directory, name));
+    const marked = files.filter((path) => statSync(path).isFile() && readFileSync(path).includes("MARKER"));
+    expect(marked.map((path) => path.split("/").at(-1))).to.eql(["deliverable"]);
+  });
+});
