@@ -20,12 +20,12 @@ const AT_ONCE = 500;
 
 /** Keeps the longest task in `longest`. `until` gives the time from the last input to the frame that shows a text. */
 const PROBE = `
-  var longest = 0;
+  globalThis.longest = 0;
   new PerformanceObserver((list) => list.getEntries().forEach((task) => (longest = Math.max(longest, task.duration))))
     .observe({ type: "longtask" });
-  var began = 0;
+  let began = 0;
   for (const name of ["change", "keydown"]) addEventListener(name, () => (began = performance.now()), true);
-  async function until(text) {
+  globalThis.until = async (text) => {
     const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     do await frame(); while (!document.querySelector("main")?.textContent.includes(text));
     await frame();

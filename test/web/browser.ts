@@ -35,12 +35,12 @@ export function describeBrowser(title, body) {
 
     body(async ({ url = PAGE_URL, allow = [], prepare, ...options } = {}) => {
       const context = await browser.newContext({ viewport: { width: 1280, height: 900 }, ...options });
-      const origins = [url, ...allow].map((it) => new URL(it).origin);
+      const origins = allow.map((it) => new URL(it).origin);
       context.on("request", (request) => {
         const own = request.url().split("#")[0] === url.split("#")[0];
         const asked = new URL(request.url());
         const inline = ["blob:", "data:"].includes(asked.protocol);
-        if (!own && !inline && !origins.slice(1).includes(asked.origin)) faults.push(`request to ${asked}`);
+        if (!own && !inline && !origins.includes(asked.origin)) faults.push(`request to ${asked}`);
       });
       const page = await context.newPage();
       page.on("pageerror", (error) => faults.push(error.stack));

@@ -9,7 +9,7 @@ import { verifyTrace } from "../../src/trace/verify.ts";
 import { BUNDLED } from "../../web/model/bundled.ts";
 import { findCause } from "../../web/model/cause.ts";
 import { meaningOf } from "../../web/model/glossary.ts";
-import { layOut } from "../../web/model/layout.ts";
+import { layoutOf } from "../../web/model/layout.ts";
 import { formatLink, parseLink } from "../../web/model/link.ts";
 import { recordSample, samplesOf } from "../../web/model/samples.ts";
 import { signalValues, wiringOf } from "../../web/model/signals.ts";
@@ -146,7 +146,7 @@ describe("the page's gate picture", () => {
   it("keeps every gate inside the picture, apart from the others and no further left than what it reads", () => {
     const large = randomTablet(seeded(2), { nIn: 40, nOut: 40, nState: 500, nand: 3500, reach: 6 });
     for (const [tablet] of [...tablets(), [large]]) {
-      const { x, y, left, right, height } = layOut(tablet);
+      const { x, y, left, right, height } = layoutOf(tablet);
       const { nands, a, b } = wiringOf(tablet);
       const placed = [...nands].sort((p, q) => x[p] - x[q] || y[p] - y[q]);
       const misplaced = placed.filter((gate, i) => {

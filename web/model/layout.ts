@@ -20,7 +20,7 @@ export interface Layout {
 const ROW = 14;
 const MARGIN = 112;
 const HEADING_ROWS = 2;
-const MAX_LABELLED_ROWS = 320;
+const MAX_LABELLED_ROWS = 128;
 /** A circuit deeper than this is packed into full columns, rather than given one for each level. */
 const MAX_LEVELS = 64;
 const SWEEPS = 6;
@@ -62,7 +62,7 @@ function spread(column: number[], wish: Float32Array, y: Float32Array, top: numb
 }
 
 /** Lays a circuit out in columns, each gate near those that it is wired to. */
-export function layOut(circuit: Circuit): Layout {
+function layOut(circuit: Circuit): Layout {
   const wiring = wiringOf(circuit);
   const { signals, nands, a, b, pins } = wiring;
   const pinRows = Math.max(circuit.nIn, circuit.nOut) + circuit.nState + 2 * HEADING_ROWS;
@@ -102,4 +102,13 @@ export function layOut(circuit: Circuit): Layout {
     }
   }
   return { width: right + MARGIN, height: bottom + ROW, x, y, left, right, ends: { outputs, newState }, labelled };
+}
+
+const layouts = new WeakMap<object, Layout>();
+
+/** The layout of a circuit, worked out on first use. */
+export function layoutOf(circuit: Circuit): Layout {
+  const layout = layouts.get(circuit.gates) ?? layOut(circuit);
+  layouts.set(circuit.gates, layout);
+  return layout;
 }

@@ -6,7 +6,7 @@ import type { Tablet } from "../../src/netlist/tablet.ts";
 import type { Column } from "../../src/trace/trace.ts";
 import type { Cause, Target } from "../model/cause.ts";
 import { type ByValue, endWires, gateShapes, gateWires, MAX_WIRES } from "../model/drawing.ts";
-import { type Layout, layOut } from "../model/layout.ts";
+import { type Layout, layoutOf } from "../model/layout.ts";
 import { wiringOf } from "../model/signals.ts";
 
 interface Props {
@@ -26,7 +26,7 @@ const HEADINGS: Record<Column, string> = {
 };
 const MAX_LABEL = 15;
 /** Below this many pixels the names cannot be read, so a narrow screen scrolls instead. */
-const LEAST_WIDTH = 860;
+const LEAST_WIDTH = 780;
 
 function Paths({ kind, paths }: { kind: string; paths: ByValue }): JSX.Element {
   return (
@@ -75,7 +75,7 @@ function PinColumn(props: Props & { layout: Layout; column: Column }): JSX.Eleme
 export function GatePicture(props: Props): JSX.Element {
   const { tablet, values, cause, target, zoom } = props;
   const wiring = wiringOf(tablet);
-  const layout = useMemo(() => layOut(tablet), [tablet]);
+  const layout = layoutOf(tablet);
   const dense = 2 * wiring.nands.length > MAX_WIRES;
   const ends = (column: Target["column"], pins: Iterable<number>): [number, number][] =>
     Array.from(pins, (pin) => [wiring.pins[column][pin], layout.ends[column][pin]]);

@@ -135,13 +135,13 @@ export function Facts({ rows }: { rows: readonly (readonly [string, ComponentChi
   );
 }
 
-const PAGE = 48;
+const PAGE = 24;
 
 /** The first few of a list that may hold thousands, and a button for more. */
 export function useFew<T>(items: readonly T[]): [T[], JSX.Element | false] {
   const [count, setCount] = useState(PAGE);
   const more = items.length > count && (
-    <Button onClick={() => setCount(count + 4 * PAGE)}>Show more ({formatCount(items.length - count)} left)</Button>
+    <Button onClick={() => setCount(count + 8 * PAGE)}>Show more ({formatCount(items.length - count)} left)</Button>
   );
   return [items.slice(0, count), more];
 }

@@ -18,6 +18,7 @@ function Counter({ tablet, tick, field }: Props & { field: Field }): JSX.Element
   const [now, next] = [readField(field, tick.state), readField(field, tick.newState)];
   const meaning = meaningOf(tablet, "state", field);
   const cap = 2 ** field.pins.length - 1;
+  const counts = meaning ? !meaning.values : cap > 1;
   const word = (value: number): string => meaning?.values?.[value] ?? formatCount(value);
   const share = (value: number): string => `${(100 * value) / cap}%`;
   return (
@@ -26,9 +27,9 @@ function Counter({ tablet, tick, field }: Props & { field: Field }): JSX.Element
       <span>
         <b>{word(now)}</b>
         {next !== now && <> → {word(next)}</>}
-        {!meaning?.values && <small> of {formatCount(cap)}</small>}
+        {counts && <small> of {formatCount(cap)}</small>}
       </span>
-      {!meaning?.values && (
+      {counts && (
         <div class="gauge" role="meter" aria-label={field.name} aria-valuemax={cap} aria-valuenow={now}>
           <i class="next" style={{ width: share(next) }} />
           <i style={{ width: share(now) }} />

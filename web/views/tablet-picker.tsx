@@ -7,7 +7,9 @@ import { formatCount, plural } from "../../src/format.ts";
 import { nandCount, parseLocation } from "../../src/netlist/circuit.ts";
 import { parseTabletFile } from "../../src/netlist/file.ts";
 import { familyOf } from "../../src/netlist/known.ts";
+import { step, zeroState } from "../../src/netlist/step.ts";
 import { createTablet, type Tablet } from "../../src/netlist/tablet.ts";
+import { layoutOf } from "../model/layout.ts";
 import { checkGates, checkSize, MAX_TABLET_FILE_BYTES } from "../model/limits.ts";
 import { useTask } from "./hooks.ts";
 import { Button, Facts, FileButton, Form, Problem, TextField } from "./parts.tsx";
@@ -47,6 +49,16 @@ async function fromChain(rpc: string, text: string): Promise<Tablet> {
   return readTablet(await connect(rpc.trim()), location);
 }
 
+/** Compiles and lays out a tablet ahead of its first drawing, with a turn for the browser in between. */
+async function prepare(tablet: Tablet): Promise<void> {
+  const turn = (): Promise<void> => new Promise((resolve) => setTimeout(resolve));
+  await turn();
+  step(tablet, zeroState(tablet), new Uint8Array());
+  await turn();
+  layoutOf(tablet);
+  await turn();
+}
+
 /** Chooses among the open tablets, or opens another from a file or a chain. */
 export function TabletPicker({ tablet, tablets, rpc, onRpc, onChoose }: Props): JSX.Element {
   const dialog = useRef<HTMLDialogElement>(null);
@@ -58,6 +70,7 @@ export function TabletPicker({ tablet, tablets, rpc, onRpc, onChoose }: Props): 
   const open = (load: () => Promise<Tablet>): void =>
     task.run(async (current) => {
       const loaded = checkGates(await load());
+      await prepare(loaded);
       if (!current()) return;
       onChoose(loaded);
       dialog.current?.close();
