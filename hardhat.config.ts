@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import toolbox from "@nomicfoundation/hardhat-toolbox-mocha-ethers";
-import { defineConfig } from "hardhat/config";
+import { configVariable, defineConfig } from "hardhat/config";
 
 // One compiler setting for both profiles: the tools recognise deployed contracts by their code.
 const compiler = {
@@ -14,8 +14,14 @@ const compiler = {
   },
 };
 
+const accounts = [configVariable("TABLET_PRIVATE_KEY")];
+
 export default defineConfig({
   plugins: [toolbox],
+  networks: {
+    bsc: { type: "http", chainId: 56, url: configVariable("BSC_RPC"), accounts },
+    base: { type: "http", chainId: 8453, url: configVariable("BASE_RPC"), accounts },
+  },
   solidity: { profiles: { default: compiler, production: compiler } },
   test: { mocha: { timeout: 120_000 } },
 });

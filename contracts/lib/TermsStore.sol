@@ -58,20 +58,15 @@ library TermsStore {
     }
 
     /// @dev The address that this contract creates with `nonce`: the hash of the RLP list of its address and the nonce.
-    function _created(uint256 nonce) private view returns (address) {
+    function _created(uint256 nonce) private view returns (address created) {
         // RLP writes a number below 128 as itself, and a larger one behind a byte that gives its size.
         uint256 size = nonce < 0x80 ? 0 : Math.log256(nonce) + 1;
-        uint256 encoded = size == 0 ? nonce : ((0x80 + size) << (8 * size)) | nonce;
-        bytes memory list = abi.encodePacked(
-            uint8(0xd6 + size),
-            uint8(0x94),
-            address(this),
-            encoded << (248 - 8 * size)
-        );
         assembly ("memory-safe") {
-            mstore(list, add(23, size))
+            // In scratch memory: the list's size, the address's size, the address, and from byte 32 the nonce.
+            mstore(0, or(shl(168, add(0xd6, size)), or(shl(160, 0x94), address())))
+            mstore(32, shl(sub(248, shl(3, size)), or(nonce, shl(shl(3, size), mul(add(0x80, size), gt(size, 0))))))
+            created := shr(96, shl(96, keccak256(10, add(23, size))))
         }
-        return address(uint160(uint256(keccak256(list))));
     }
 
     function _word(bytes memory data, uint256 offset) private pure returns (bytes32 word) {

@@ -14,19 +14,25 @@ export interface Token {
   decimals: number;
 }
 
-/** Reads a token's decimals and symbol. Anyone can choose a symbol, so only a plain, short one is shown. */
+/**
+ * Reads a token's decimals and symbol. Both are optional in ERC-20: without decimals, amounts are in its smallest
+ * unit. Anyone can choose a symbol, so only a plain, short one is shown.
+ */
 export async function readToken(client: Client, address: Address): Promise<Token> {
   if (address === NATIVE) return { address, ...client.chain.nativeCurrency };
-  const [decimals, symbol] = await Promise.all([
-    explained(() => client.readContract({ address, abi: erc20Abi, functionName: "decimals" })).catch(
-      (error: unknown) => {
-        throw error instanceof RefusedError
-          ? new TabletError(`${address} is not an ERC-20 token with decimals`)
-          : error;
-      },
-    ),
-    client.readContract({ address, abi: erc20Abi, functionName: "symbol" }).catch(() => ""),
+  const optional = <T>(read: () => Promise<T>): Promise<T | undefined> =>
+    explained(read).catch((error: unknown) => {
+      if (error instanceof RefusedError) return undefined;
+      throw error;
+    });
+  const [decimals, symbol = ""] = await Promise.all([
+    optional(() => client.readContract({ address, abi: erc20Abi, functionName: "decimals" })),
+    optional(() => client.readContract({ address, abi: erc20Abi, functionName: "symbol" })),
   ]);
+  if (decimals === undefined || decimals > 255) {
+    if (!(await explained(() => client.getCode({ address })))) throw new TabletError(`there is no token at ${address}`);
+    return { address, decimals: 0, symbol: "units" };
+  }
   const plain = /^[\w.$-]{1,12}$/.test(symbol) && symbol.toUpperCase() !== client.chain.nativeCurrency.symbol;
   return { address, decimals, symbol: plain ? symbol : "tokens" };
 }

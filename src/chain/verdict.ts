@@ -144,10 +144,13 @@ export async function cosignVerdict(
   job: Job,
   trace: Trace,
   verdict: Verdict,
-  options: ReplayOptions = {},
+  options: ReplayOptions & { evidence?: Hex } = {},
 ): Promise<Verdict> {
   if (job.terms.witness === zeroAddress) throw new RefusedError("the job names no witness");
   checkVerdict(contracts, job, await jobSession(contracts, job, trace, options), verdict);
+  if (options.evidence && options.evidence !== verdict.evidence) {
+    throw new RefusedError("the verdict names another evidence head than the session has");
+  }
   if (!(await isSignedBy(contracts, job, verdict, "judge")))
     throw new RefusedError("the judge did not sign this verdict");
   return addSignature(contracts, job, verdict, "witness", witness);

@@ -7,17 +7,13 @@ import { getJob, getJobByNumber, type Job } from "../chain/jobs.ts";
 import { createSigner, externalSigner, type Signer } from "../chain/send.ts";
 import { parseAddress, parseHash } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
-import { findContracts, type Whereabouts } from "../files/deployments.ts";
+import { findContracts } from "../files/deployments.ts";
 import { readFileWith } from "../files/io.ts";
 import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
 import { decodeText } from "../netlist/text.ts";
-import { wholeNumber } from "./options.ts";
-import type { OutputOptions } from "./output.ts";
+import { type ContractOptions, wholeNumber } from "./options.ts";
 
-/** What {@link withContracts} gives an action. */
-export interface ContractOptions extends Whereabouts, OutputOptions {
-  rpc?: string;
-}
+export { type ContractOptions, withContracts } from "./options.ts";
 
 /** What {@link withSigner} gives an action. */
 export interface SignerOptions {
@@ -26,15 +22,6 @@ export interface SignerOptions {
   passwordFile?: string;
   from?: Address;
   confirmations?: number;
-}
-
-/** Adds the flags that name the contracts when there is no deployment record. */
-export function withContracts(command: Command): Command {
-  const flag = (name: string, text: string): Option =>
-    new Option(`--${name} <address>`, text).argParser((value) => within(`--${name}`, () => parseAddress(value)));
-  return command
-    .addOption(flag("escrow", "the escrow, in place of the deployment record").env("TABLET_ESCROW"))
-    .addOption(flag("registry", "the registry, in place of the deployment record"));
 }
 
 /** Adds the flags that choose who signs. A key itself is never an argument. */

@@ -1,11 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import ms, { type StringValue } from "ms";
+import type { Whereabouts } from "../files/deployments.ts";
 import type { LoadOptions } from "../files/tablets.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
 import type { OutputOptions } from "./output.ts";
 
 /** What {@link withTabletOptions} gives an action. It can be passed straight to `loadTablet`. */
 export type TabletOptions = LoadOptions & OutputOptions;
+
+/** What {@link withContracts} and {@link withRpc} give an action. */
+export interface ContractOptions extends Whereabouts, OutputOptions {
+  rpc?: string;
+}
 
 /** Help for a `TABLET` argument. */
 export const TABLET_HELP = `${BUNDLED_NAMES.join(", ")}, a file, or ADDRESS:ID`;
@@ -38,6 +44,13 @@ export function withRpc(command: Command): Command {
   return withJson(command).addOption(
     new Option("--rpc <url>", "the node (default: the local chain on 127.0.0.1:8545)").env("TABLET_RPC"),
   );
+}
+
+/** Adds the flags that name the contracts when there is no deployment record. */
+export function withContracts(command: Command): Command {
+  return command
+    .addOption(new Option("--escrow <address>", "the escrow, in place of the deployment record").env("TABLET_ESCROW"))
+    .option("--registry <address>", "the registry, in place of the deployment record");
 }
 
 /** Adds the pin counts that a bare netlist needs. */

@@ -23,8 +23,8 @@ export const DEPLOYMENT_FORMAT: Format = { format: "agent-tablet/deployment", ve
 
 /** Where the contracts are: at an address that the user names, or else in the record under `cwd`. */
 export interface Whereabouts {
-  escrow?: Address;
-  registry?: Address;
+  escrow?: string;
+  registry?: string;
   cwd?: string;
 }
 
@@ -62,14 +62,14 @@ function writeRecord(
  * @example const contracts = await findContracts(await connect());
  */
 export async function findContracts(client: Client, where: Whereabouts = {}): Promise<Contracts> {
-  const named = where.escrow ?? where.registry;
-  if (named) {
-    const contracts = await attachContracts(client, named);
-    for (const key of ["escrow", "registry"] as const) {
-      if (where[key] && where[key].toLowerCase() !== contracts[key].toLowerCase()) {
-        throw new TabletError(`${where[key]} is not the ${key} of these contracts; that is ${contracts[key]}`);
-      }
-    }
+  const named = (["escrow", "registry"] as const).flatMap((key) => {
+    const text = where[key];
+    return text ? { key, address: within(`the ${key}`, () => parseAddress(text)) } : [];
+  });
+  if (named.length > 0) {
+    const contracts = await attachContracts(client, named[0].address);
+    const wrong = named.find(({ key, address }) => address !== contracts[key]);
+    if (wrong) throw new TabletError(`${wrong.address} is not the ${wrong.key}; that is ${contracts[wrong.key]}`);
     return contracts;
   }
   const path = deploymentPath(client, where);
@@ -107,7 +107,7 @@ export async function deployTablet(signer: Signer, tablet: Tablet, where: Wherea
   const contracts = await findContracts(client, where).catch(async (error: unknown) => {
     // On a real chain a record may be all that leads to money, so only a development chain's is ever replaced.
     const replaceable = !hadRecord || client.chain.id === DEV_CHAIN_ID;
-    if (!(error instanceof NotDeployedError) || !replaceable || (where.escrow ?? where.registry)) throw error;
+    if (!(error instanceof NotDeployedError) || !replaceable || where.escrow || where.registry) throw error;
     const deployed = await deployContracts(signer);
     launch = deployed;
     await writeRecord(path, deployed.contracts, {});

@@ -2,7 +2,9 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { mkdir, open, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { keccak_256 } from "@noble/hashes/sha3.js";
 import { locate, TabletError } from "../errors.ts";
+import { type Hex, toHex } from "../netlist/bits.ts";
 import { type JsonObject, parseObject } from "../netlist/json.ts";
 import { decodeText } from "../netlist/text.ts";
 
@@ -48,6 +50,15 @@ export function readFileWith<T>(path: string, parse: (bytes: Uint8Array) => T | 
       chunks.push(chunk);
     }
     return parse(new Uint8Array(Buffer.concat(chunks)));
+  });
+}
+
+/** The keccak-256 of a file of any size, as verdicts and jobs name deliverables and briefs. */
+export function hashFile(path: string): Promise<Hex> {
+  return withFile(path, async () => {
+    const hash = keccak_256.create();
+    for await (const chunk of fileChunks(path)) hash.update(chunk);
+    return toHex(hash.digest());
   });
 }
 

@@ -117,10 +117,10 @@ export function encodeFields(names: readonly string[], values: FieldValues): Uin
 }
 
 /** Reads a vector given as hex of the exact length, or as names: `model_done,judge=2`. Empty or `none` is all zeros. */
-export function parseBits(names: readonly string[], text: string): Uint8Array {
+export function parseBits(names: readonly string[], text: string, readHex = parseVector): Uint8Array {
   const trimmed = text.trim();
   const isName = fieldsOf(names).has(trimmed);
-  if (!isName && /^(0x\w*|[0-9a-f]+)$/i.test(trimmed)) return parseVector(trimmed, names.length);
+  if (!isName && /^(0x\w*|[0-9a-f]+)$/i.test(trimmed)) return readHex(trimmed, names.length);
   if (!isName && trimmed.toLowerCase() === "none") return encodeEntries(names, []);
   const items = trimmed.replace(/\s*=\s*/g, "=").split(/[,\s]+/);
   return encodeEntries(

@@ -1,0 +1,10 @@
+import type { Command } from "commander";
+import { registerClosing } from "../job/close.ts";
+import { registerOpen } from "../job/open.ts";
+import { registerShow } from "../job/show.ts";
+import { registerSigning } from "../job/sign.ts";
+import { registerSubmitting } from "../job/submit.ts";
+
+export function register(command: Command): void {
+  for (const add of [registerOpen, registerSigning, registerSubmitting, registerClosing, registerShow]) add(command);
+}

@@ -1,0 +1,82 @@
+import type { Command } from "commander";
+import { RefusedError, TabletError, within } from "../../errors.ts";
+import { loadTablet } from "../../files/tablets.ts";
+import { fitVector, parseHex, toHex } from "../../netlist/bits.ts";
+import { type CircuitLocation, parseLocation } from "../../netlist/circuit.ts";
+import { activeFields, describeBits, parseBits } from "../../netlist/pins.ts";
+import { step, type StepResult } from "../../netlist/step.ts";
+import type { Tablet } from "../../netlist/tablet.ts";
+import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
+import { note, report, table } from "../output.ts";
+
+interface Options extends TabletOptions, ContractOptions {
+  state: string;
+  inputs: string;
+  onChain?: boolean;
+}
+
+/** TAP-02's `step` reads hex of any length, so this command does too, and says what it made of it. */
+function readBits(flag: string, names: readonly string[], text: string): Uint8Array {
+  const lenient = (hex: string, bits: number): Uint8Array => {
+    const given = parseHex(hex);
+    const read = toHex(fitVector(given, bits));
+    if (read !== toHex(given)) note(`note: the tablet has ${bits} bits for ${flag}, so it reads this as ${read}`);
+    return given;
+  };
+  return within(flag, () => parseBits(names, text, lenient));
+}
+
+async function onChain(
+  spec: string,
+  tablet: Tablet,
+  options: Options,
+  ...vectors: [Uint8Array, Uint8Array]
+): Promise<StepResult> {
+  const { connect, locateTablet, stepOnChain } = await import("../../chain/index.ts");
+  const { findContracts } = await import("../../files/deployments.ts");
+  const client = await connect(options.rpc);
+  const location: CircuitLocation | undefined =
+    parseLocation(spec) ?? (await locateTablet(await findContracts(client, options), tablet.hash));
+  if (!location) throw new TabletError(`${tablet.name} is not in the registry; store it with "tablet deploy"`);
+  return stepOnChain(client, location, ...vectors);
+}
+
+const hexOf = ({ newState, outputs }: StepResult): string => `${toHex(newState)} and ${toHex(outputs)}`;
+
+export function register(command: Command): void {
+  withContracts(withTabletOptions(command))
+    .argument("<tablet>", TABLET_HELP)
+    .requiredOption("--inputs <bits>", "hex, or names: model_done,judge=2")
+    .option("--state <bits>", "hex, or names: phase=1,retries=3", "none")
+    .option("--on-chain", "have the chain evaluate it, and compare")
+    .action(async (spec: string, options: Options) => {
+      const tablet = await loadTablet(spec, options);
+      const { pins } = tablet;
+      const state = readBits("--state", pins.state, options.state);
+      const inputs = readBits("--inputs", pins.inputs, options.inputs);
+      const result = step(tablet, state, inputs);
+      const remote = options.onChain ? await onChain(spec, tablet, options, state, inputs) : result;
+      if (hexOf(remote) !== hexOf(result)) {
+        throw new RefusedError(`the chain answers ${hexOf(remote)}, but its netlist gives ${hexOf(result)}`);
+      }
+      const { newState, outputs } = result;
+      const row = (label: string, names: readonly string[], vector: Uint8Array): string[] => [
+        label,
+        toHex(fitVector(vector, names.length)),
+        describeBits(names, vector),
+      ];
+      report(
+        options,
+        { newState: toHex(newState), outputs: toHex(outputs), actions: activeFields(pins.outputs, outputs) },
+        [
+          ...table([
+            row("state", pins.state, state),
+            row("inputs", pins.inputs, inputs),
+            row("outputs", pins.outputs, outputs),
+            row("new state", pins.state, newState),
+          ]),
+          ...(options.onChain ? ["The chain gives the same answer."] : []),
+        ],
+      );
+    });
+}

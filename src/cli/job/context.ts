@@ -1,0 +1,95 @@
+import type { Command } from "commander";
+import { payouts } from "../../chain/advice.ts";
+import type { Contracts } from "../../chain/contracts.ts";
+import { getJob, type Job } from "../../chain/jobs.ts";
+import { type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
+import { formatAmount, readToken, type Token } from "../../chain/tokens.ts";
+import { parseAddress } from "../../chain/values.ts";
+import { within } from "../../errors.ts";
+import { fetchNamedTablet } from "../../files/deployments.ts";
+import { formatCount } from "../../format.ts";
+import type { Tablet } from "../../netlist/tablet.ts";
+import { contractsFor, jobFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { type ContractOptions, withContracts, withRpc } from "../options.ts";
+import { report } from "../output.ts";
+
+/** What every `job` command that signs is given. */
+export type JobOptions = ContractOptions & SignerOptions;
+
+/** A job with what is needed to act on it and to show it. */
+export interface JobContext {
+  contracts: Contracts;
+  job: Job;
+  tablet: Tablet;
+}
+
+export const JOB_HELP = "the job's id, or on a development chain its number";
+
+/** Adds a subcommand that reads the chain. */
+export function readingCommand(parent: Command, name: string, summary: string): Command {
+  return withContracts(withRpc(parent.command(name).description(summary)));
+}
+
+/** Adds a subcommand that sends a transaction. */
+export function sendingCommand(parent: Command, name: string, summary: string): Command {
+  return withSigner(readingCommand(parent, name, summary)).option(
+    "--from <address>",
+    "send nothing; print the transaction for this account, such as a smart wallet, to send",
+    (text) => within("--from", () => parseAddress(text)),
+  );
+}
+
+/** Connects, and reads a job and its tablet. */
+export async function jobContext(id: string, options: ContractOptions): Promise<JobContext> {
+  const contracts = await contractsFor(options);
+  const job = await jobFor(contracts, id);
+  return { contracts, job, tablet: await fetchNamedTablet(contracts, job.terms.tablet, options) };
+}
+
+/** Runs `act` with the signer. Under `--from` it stops at the first transaction, and prints that instead. */
+export async function asSigner(
+  contracts: Contracts,
+  options: JobOptions,
+  act: (signer: Signer) => Promise<void>,
+): Promise<void> {
+  try {
+    await act(await signerFor(contracts.client, options));
+  } catch (error) {
+    if (!(error instanceof UnsignedTransaction)) throw error;
+    const { to, data, value = 0n, gas } = error.transaction;
+    const approval = to !== contracts.escrow;
+    report(options, { unsigned: { from: options.from, to, value, data, gas }, approval }, [
+      `Send this from ${options.from}${approval ? " to approve the token, then run the command again" : ""}:`,
+      `  to     ${to}`,
+      `  value  ${value}`,
+      `  data   ${data}`,
+    ]);
+  }
+}
+
+/** Who gets what from a job, in a sentence's worth of words; empty while it is open. */
+export function describePayouts(job: Job, token: Token): string {
+  return Object.entries(payouts(job) ?? {})
+    .filter(([, amount]) => amount > 0n)
+    .map(([who, amount]) => `${formatAmount(amount as bigint, token)} to the ${who}`)
+    .join(", ");
+}
+
+/** The line that ends the report of a transaction. */
+export function transactionLine({ hash, gas }: Sent): string {
+  return `Transaction ${hash}, ${formatCount(gas)} gas.`;
+}
+
+/** Reports a transaction that changed a job, and where the job now stands. */
+export async function reportChange(
+  { contracts, job: { id } }: JobContext,
+  options: JobOptions,
+  sent: Sent,
+  describe: (job: Job, money: string) => string[],
+  extra: object = {},
+): Promise<void> {
+  const job = await getJob(contracts, id, sent.receipt.blockNumber);
+  const money = describePayouts(job, await readToken(contracts.client, job.terms.token));
+  const result = { job: id, status: job.status, pay: job.pay, hash: sent.hash, gas: sent.gas, ...extra };
+  report(options, result, [...describe(job, money), transactionLine(sent)]);
+}

@@ -1,0 +1,114 @@
+import { type Command, Option } from "commander";
+import { type Address, zeroHash } from "viem";
+import { isWitnessed, jobWarnings, nextSteps, payouts } from "../../chain/advice.ts";
+import { chainTime } from "../../chain/connect.ts";
+import { auditClaim } from "../../chain/dispute.ts";
+import { STATUSES } from "../../chain/errors.ts";
+import { type Job, listJobs } from "../../chain/jobs.ts";
+import { formatAmount, NATIVE, readToken, type Token } from "../../chain/tokens.ts";
+import { TabletError } from "../../errors.ts";
+import { formatDuration, formatTime, plural } from "../../format.ts";
+import { GRADES } from "../../netlist/known.ts";
+import { contractsFor, partyAddress } from "../chain-options.ts";
+import type { ContractOptions } from "../options.ts";
+import { report, table } from "../output.ts";
+import { describePayouts, JOB_HELP, type JobContext, jobContext, readingCommand } from "./context.ts";
+
+function jobJson(job: Job): object {
+  const { id, number, status, pay, ticks, terms, claim } = job;
+  return {
+    job: id,
+    number,
+    status,
+    pay,
+    ticks,
+    selfReported: !isWitnessed(terms),
+    terms,
+    claim,
+    payouts: payouts(job),
+  };
+}
+
+function statusText({ status, pay }: Job): string {
+  return status === "paid" || status === "claimed" ? `${status} (${pay ? GRADES[pay] : "no"} pay)` : status;
+}
+
+async function replayClaim({
+  contracts,
+  job,
+  tablet,
+}: JobContext): Promise<{ text: string; firstBadTick?: number | null }> {
+  try {
+    const { fault } = await auditClaim(contracts, job, tablet);
+    return { text: fault ? `WRONG at tick ${fault.tick}` : "every tick is right", firstBadTick: fault?.tick ?? null };
+  } catch (error) {
+    if (!(error instanceof TabletError)) throw error;
+    return { text: `NOT CHECKED: ${error.message}` };
+  }
+}
+
+function termRows({ job: { terms }, tablet }: JobContext, token: Token): string[][] {
+  const money = (amount: bigint): string => formatAmount(amount, token);
+  return [
+    ["tablet", `${tablet.name} (${terms.tablet})`],
+    ["client", terms.client],
+    ["worker", terms.worker],
+    ["judge", terms.judge],
+    ["witness", isWitnessed(terms) ? terms.witness : "none: the session is self-reported"],
+    ["pay", `${money(terms.amount)} in full, ${money(terms.partialAmount)} in part`],
+    ...(terms.token === NATIVE ? [] : [["token", terms.token]]),
+    ["deadline", formatTime(terms.deadline)],
+    ["claims", terms.window ? `bond ${money(terms.bond)}, window ${formatDuration(terms.window)}` : "no: proof only"],
+    ...(terms.brief === zeroHash ? [] : [["brief", terms.brief]]),
+  ];
+}
+
+async function show(id: string, options: ContractOptions): Promise<void> {
+  const context = await jobContext(id, options);
+  const { contracts, job, tablet } = context;
+  const [token, now] = await Promise.all([readToken(contracts.client, job.terms.token), chainTime(contracts.client)]);
+  const replay = job.claim && (await replayClaim(context));
+  const [next, warnings] = [nextSteps(job, now), jobWarnings(job, tablet, now)];
+  const rows = termRows(context, token);
+  if (job.ticks) rows.push(["session", `${plural(job.ticks, "tick")}; ${replay?.text ?? "proved on chain"}`]);
+  if (job.status !== "open")
+    rows.push([job.status === "claimed" ? "if settled" : "credited", describePayouts(job, token)]);
+  report(options, { ...jobJson(job), token, firstBadTick: replay?.firstBadTick, next, warnings }, [
+    `Job ${job.number}, ${statusText(job)}: ${job.id}`,
+    ...table(rows, "  "),
+    ...(next.length ? ["Next:"] : []),
+    ...table(
+      next.map(({ who, text }) => [who, text]),
+      "  ",
+    ),
+    ...warnings.map((warning) => `Warning: ${warning}.`),
+  ]);
+}
+
+async function list(options: ContractOptions & { party?: string; status?: string }): Promise<void> {
+  const contracts = await contractsFor(options);
+  const party = options.party === undefined ? undefined : partyAddress(contracts.client, "--party", options.party);
+  const jobs = (await listJobs(contracts)).filter(
+    ({ status, terms: { client, worker, judge, witness } }) =>
+      (options.status ?? status) === status && (!party || [client, worker, judge, witness].includes(party)),
+  );
+  const tokens = new Map<Address, Token>();
+  const rows = [["no.", "status", "amount", "session", "job"]];
+  for (const job of options.json ? [] : jobs) {
+    const token = tokens.get(job.terms.token) ?? (await readToken(contracts.client, job.terms.token));
+    tokens.set(token.address, token);
+    const session = isWitnessed(job.terms) ? "witnessed" : "self-reported";
+    rows.push([String(job.number), statusText(job), formatAmount(job.terms.amount, token), session, job.id]);
+  }
+  report(options, { jobs: jobs.map(jobJson) }, jobs.length ? table(rows) : "No jobs.");
+}
+
+export function registerShow(parent: Command): void {
+  readingCommand(parent, "show", "a job's terms and status, and what each party can do next")
+    .argument("<job>", JOB_HELP)
+    .action(show);
+  readingCommand(parent, "list", "list jobs")
+    .option("--party <address>", "only jobs in which this address has a part")
+    .addOption(new Option("--status <status>", "only jobs with this status").choices(STATUSES.slice(1)))
+    .action(list);
+}

@@ -1,0 +1,99 @@
+import type { Command } from "commander";
+import type { Hex } from "viem";
+import { isWitnessed } from "../../chain/advice.ts";
+import type { Signer } from "../../chain/send.ts";
+import { payOf } from "../../chain/terms.ts";
+import { verdictJson } from "../../chain/verdict-file.ts";
+import { cosignVerdict, draftVerdict, gradeJob, type Verdict, verdictTypedData } from "../../chain/verdict.ts";
+import { within } from "../../errors.ts";
+import { hashFile } from "../../files/io.ts";
+import { readTraceFile, tabletChooser } from "../../files/traces.ts";
+import { evidenceOf, readVerdictFile, rememberVerdict, writeVerdictFile } from "../../files/verdicts.ts";
+import { plural } from "../../format.ts";
+import { parseHex, toHex } from "../../netlist/bits.ts";
+import { GRADES } from "../../netlist/known.ts";
+import { tickAt } from "../../trace/trace.ts";
+import { signerFor, withSigner } from "../chain-options.ts";
+import { wholeNumber } from "../options.ts";
+import { note, report, toJson } from "../output.ts";
+import { JOB_HELP, type JobContext, jobContext, type JobOptions, readingCommand } from "./context.ts";
+
+interface SigningOptions extends JobOptions {
+  force?: boolean;
+  typedData?: boolean;
+  signature?: string;
+}
+
+function signingCommand(parent: Command, name: string, summary: string): Command {
+  return withSigner(readingCommand(parent, name, summary))
+    .argument("<job>", JOB_HELP)
+    .argument("<trace>", "the session")
+    .option("--force", "skip the replay, to rehearse a dispute")
+    .option("--typed-data", "sign nothing; print the EIP-712 data for a smart wallet to sign")
+    .option("--signature <hex>", "that wallet's signature, in place of a key");
+}
+
+async function signatory({ contracts }: JobContext, { signature, ...options }: SigningOptions): Promise<Signer | Hex> {
+  if (signature === undefined) return signerFor(contracts.client, options);
+  return within("--signature", () => toHex(parseHex(signature)));
+}
+
+const printTypedData = (verdict: Verdict): void => console.log(toJson(verdictTypedData(verdict)));
+
+async function grade(
+  id: string,
+  file: string,
+  options: SigningOptions & { grade: number; out: string; deliverable?: string },
+): Promise<void> {
+  const context = await jobContext(id, options);
+  const { contracts, job, tablet } = context;
+  const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
+  const deliverable = options.deliverable === undefined ? undefined : await hashFile(options.deliverable);
+  const grading = { grade: options.grade, force: options.force, tablet, deliverable, evidence: evidenceOf(header) };
+  if (options.typedData) return printTypedData(await draftVerdict(contracts, job, trace, grading));
+
+  const verdict = await gradeJob(contracts, await signatory(context, options), job, trace, grading);
+  const earlier = await rememberVerdict(verdict);
+  await writeVerdictFile(options.out, verdict);
+  if (earlier && earlier.judgeSignature !== verdict.judgeSignature) {
+    note(
+      `warning: an earlier verdict for this job, with grade ${earlier.grade}, is still good; the worker can use either`,
+    );
+  }
+  const pay = payOf(job.terms, tickAt(trace, verdict.ticks - 1).outputs);
+  if (pay > verdict.grade) note(`warning: the session ends with pay ${pay}, so with this grade it cannot be submitted`);
+  report(options, { ...verdictJson(verdict), out: options.out }, [
+    `Signed grade ${verdict.grade} (${GRADES[verdict.grade]}) for ${plural(verdict.ticks, "tick")}, in ${options.out}.`,
+    `Next, ${isWitnessed(job.terms) ? `the witness runs "tablet job cosign", and then ` : ""}the worker runs "tablet job prove".`,
+  ]);
+}
+
+async function cosign(
+  id: string,
+  file: string,
+  options: SigningOptions & { verdict: string; out?: string },
+): Promise<void> {
+  const context = await jobContext(id, options);
+  const { contracts, job, tablet } = context;
+  const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
+  const graded = await readVerdictFile(options.verdict);
+  if (options.typedData) return printTypedData(graded);
+
+  const replay = { force: options.force, tablet, evidence: evidenceOf(header) };
+  const verdict = await cosignVerdict(contracts, await signatory(context, options), job, trace, graded, replay);
+  const out = options.out ?? options.verdict;
+  await writeVerdictFile(out, verdict);
+  report(options, { ...verdictJson(verdict), out }, `Added the witness's signature to ${out}.`);
+}
+
+export function registerSigning(parent: Command): void {
+  signingCommand(parent, "grade", "replay a session and sign its grade, as the judge")
+    .requiredOption("--grade <n>", "0 none, 1 partial, 2 full", wholeNumber(0, 2))
+    .requiredOption("--out <verdict>", "the verdict file to write")
+    .option("--deliverable <file>", "the work that was graded; the verdict names its hash")
+    .action(grade);
+  signingCommand(parent, "cosign", "add the witness's signature to a verdict")
+    .requiredOption("--verdict <file>", "the judge's verdict")
+    .option("--out <file>", "where to write it (default: in place)")
+    .action(cosign);
+}
