@@ -1,6 +1,6 @@
-import { type Chain, createPublicClient, defineChain, http, type PublicClient, type Transport } from "viem";
+import { BaseError, type Chain, createPublicClient, defineChain, http, type PublicClient, type Transport } from "viem";
 import { TabletError } from "../errors.ts";
-import { explained } from "./errors.ts";
+import { explained, NodeError } from "./errors.ts";
 
 /** Where `tablet chain` listens. */
 export const LOCAL_RPC = "http://127.0.0.1:8545";
@@ -28,6 +28,29 @@ export async function connectTransport(transport: Transport): Promise<Client> {
   return clientFor(await explained(() => createPublicClient({ transport }).getChainId()), transport);
 }
 
+/** The parts of a URL that may be an API key, as written and as a server reads them. Short ones are words like `v3`. */
+function secretsOf({ username, password, pathname, search }: URL): string[] {
+  const parts = [username, password, ...`${pathname}${search}`.split(/[/?&=]/)];
+  const decoded = parts.map((part) => new URLSearchParams(`part=${part}`).get("part") ?? "");
+  return [...parts, ...decoded].filter((part) => part.length >= 6);
+}
+
+/** Takes secrets out of a node's own error messages, which tend to quote the key that they refuse. */
+function hiding(secrets: readonly string[], transport: Transport): Transport {
+  const rethrow = (error: unknown): never => {
+    for (let cause = error; cause instanceof BaseError; cause = cause.cause) {
+      for (const secret of secrets) cause.details &&= cause.details.replaceAll(secret, "***");
+    }
+    throw error;
+  };
+  return (config) => {
+    const inner = transport(config);
+    const request = (...args: Parameters<typeof inner.request>): Promise<unknown> =>
+      inner.request(...args).catch(rethrow);
+    return { ...inner, request: request as typeof inner.request };
+  };
+}
+
 /**
  * Connects to a node by URL. Failed requests are retried with back-off. Errors name only the URL's origin, since the
  * rest often holds an API key.
@@ -37,11 +60,11 @@ export async function connect(rpc: string = LOCAL_RPC): Promise<Client> {
     throw new TabletError("the RPC must be a URL that starts with http:// or https://");
   }
   const transport = (retryCount: number): Transport =>
-    http(rpc, { retryCount, timeout: 30_000, fetchOptions: { redirect: "error" } });
+    hiding(secretsOf(new URL(rpc)), http(rpc, { retryCount, timeout: 30_000, fetchOptions: { redirect: "error" } }));
   try {
     return clientFor(await createPublicClient({ transport: transport(2) }).getChainId(), transport(5));
   } catch {
-    throw new TabletError(`no node answers at ${new URL(rpc).origin}; start one with "tablet chain", or check --rpc`);
+    throw new NodeError(`no node answers at ${new URL(rpc).origin}; start one with "tablet chain", or check --rpc`);
   }
 }
 

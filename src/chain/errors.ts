@@ -22,6 +22,11 @@ export class ContractRefusedError extends RefusedError {
   }
 }
 
+/** A node is down, or failed a request. The same request may succeed later. */
+export class NodeError extends TabletError {
+  override name = "NodeError";
+}
+
 /** The contracts' errors in plain words. `$` stands for the error's argument. */
 const REASONS: Readonly<Record<string, string>> = {
   UnknownOpcode: "the netlist has an unknown opcode at byte $",
@@ -102,10 +107,10 @@ export function explain(error: unknown): unknown {
   if (error.walk((cause) => cause instanceof Error && UNDECODABLE.test(cause.name))) {
     return new ContractRefusedError("NoAnswer", "the address does not answer the call");
   }
-  if (find(TimeoutError)) return new TabletError("the node did not answer in time");
+  if (find(TimeoutError)) return new NodeError("the node did not answer in time");
   const failed = find(HttpRequestError);
-  if (failed) return new TabletError(failed.status ? `the node answered HTTP ${failed.status}` : "the node is down");
-  return new TabletError(`the request failed: ${printable(error.details || error.shortMessage)}`);
+  if (failed) return new NodeError(failed.status ? `the node answered HTTP ${failed.status}` : "the node is down");
+  return new NodeError(`the request failed: ${printable(error.details || error.shortMessage)}`);
 }
 
 /** Runs a request to a node, and explains its failure. */

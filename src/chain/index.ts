@@ -5,7 +5,7 @@ export * from "./connect.ts";
 export * from "./contracts.ts";
 export * from "./dev.ts";
 export * from "./dispute.ts";
-export { ContractRefusedError } from "./errors.ts";
+export { ContractRefusedError, NodeError } from "./errors.ts";
 export { DEFAULT_DURATION, type JobOffer, openJob, refundJob, withdraw } from "./funding.ts";
 export * from "./jobs.ts";
 export * from "./processor.ts";
