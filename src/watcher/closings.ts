@@ -1,0 +1,87 @@
+import type { Hex } from "viem";
+import type { Contracts } from "../chain/contracts.ts";
+import { explained } from "../chain/errors.ts";
+import { getJob, type JobStatus, UnknownJobError } from "../chain/jobs.ts";
+import { messageOf } from "../errors.ts";
+import type { Log } from "./events.ts";
+import { inParallel } from "./parallel.ts";
+
+/** A block, by both of its names. */
+export interface BlockId {
+  number: bigint;
+  hash: Hex;
+}
+
+/** Follows bad claims from the pass that finds them until they are closed in a finalized block. */
+export interface Closings {
+  /** Notes a bad claim that is open. */
+  follow(job: Hex): void;
+  /** Looks up what became of those that are no longer among the open claims of `head`. */
+  update(open: ReadonlySet<Hex>, head: BlockId): Promise<void>;
+  /** The closed ones that are not final, and of those the ones with fewer than `confirmations` blocks. */
+  count(head: BlockId, confirmations: number): { unfinalized: number; unconfirmed: number; lost: number };
+}
+
+export function createClosings(contracts: Contracts, log: Log): Closings {
+  const { client } = contracts;
+  const awaited = new Set<Hex>();
+  /** With a block in which each was seen closed. Checking its hash needs no old state, which most nodes prune. */
+  const closed = new Map<Hex, { status: JobStatus; block: BlockId }>();
+  const lost = new Set<Hex>();
+
+  async function lookUp(job: Hex, block: BlockId): Promise<void> {
+    const { status } = await getJob(contracts, job, block.number).catch((error: unknown) => {
+      if (!(error instanceof UnknownJobError)) throw error;
+      return { status: undefined };
+    });
+    if (status === "claimed") return;
+    awaited.delete(job);
+    if (status !== "fraud" && status !== "paid") {
+      return log.say("closed", "a reorg removed the claim; it is replayed again if it returns", { job, status });
+    }
+    closed.set(job, { status, block });
+    if (status === "fraud") return log.say("closed", "the fraud is proved", { job, status });
+    lost.add(job);
+    log.say("alarm", "the bad claim was settled before a challenge was mined", { job, status, reason: "paid" });
+  }
+
+  async function finalize(): Promise<void> {
+    const finalized = await explained(() => client.getBlock({ blockTag: "finalized" }));
+    const hashes = new Map<bigint, Hex>([[finalized.number, finalized.hash]]);
+    for (const [job, { status, block }] of closed) {
+      const blockNumber = block.number;
+      if (blockNumber > finalized.number) continue;
+      const hash = hashes.get(blockNumber) ?? (await explained(() => client.getBlock({ blockNumber }))).hash;
+      hashes.set(blockNumber, hash);
+      closed.delete(job);
+      if (hash === block.hash) log.say("final", `closed as "${status}" in a finalized block`, { job, status });
+      else awaited.add(job);
+    }
+  }
+
+  return {
+    follow: (job) => void awaited.add(job),
+    async update(open, head) {
+      for (const job of closed.keys()) {
+        if (!open.has(job)) continue;
+        closed.delete(job);
+        lost.delete(job);
+        log.say("reopened", "a reorg opened the claim again", { job });
+      }
+      await inParallel(
+        [...awaited].filter((job) => !open.has(job)),
+        (job) => lookUp(job, head),
+      );
+      if (closed.size === 0) return;
+      // Finality only ends the following. Claims are guarded without it, since each pass lists them afresh.
+      await finalize().then(
+        () => log.recover("the node tells which block is finalized again", { reason: "finality" }),
+        (error: unknown) => log.remind("alarm", `finality is unknown: ${messageOf(error)}`, { reason: "finality" }),
+      );
+    },
+    count(head, confirmations) {
+      const recent = [...closed.values()].filter(({ block }) => Number(head.number - block.number) + 1 < confirmations);
+      return { unfinalized: closed.size, unconfirmed: recent.length, lost: lost.size };
+    },
+  };
+}

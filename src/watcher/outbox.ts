@@ -1,0 +1,171 @@
+import { type Hex, TransactionReceiptNotFoundError, type TransactionReceipt } from "viem";
+import { explain, explained } from "../chain/errors.ts";
+import { broadcast, type Signer, type Transaction } from "../chain/send.ts";
+import { messageOf } from "../errors.ts";
+import type { Log } from "./events.ts";
+import { type Fees, type Market, outbid, readMarket } from "./fees.ts";
+
+/** What a transaction is for. */
+export interface Errand {
+  action: "challenge" | "settle";
+  job: Hex;
+  tick?: number;
+  /** Whether the job is one of those that the watcher serves first. */
+  named: boolean;
+}
+
+/** Where a transaction would go, and what there is to pay for it. */
+export interface Place {
+  nonce: number;
+  fees: Fees;
+  market: Market;
+  /** The balance, less the most that the transactions at other nonces can cost. */
+  available: bigint;
+}
+
+/** A nonce that is taken but not mined. */
+interface Slot {
+  /** Ours, oldest first, with no errand for a cancellation. None if an earlier run or another program took it. */
+  sent: { hash: Hex; errand?: Errand }[];
+  /** Whether the last one is still wanted. */
+  live: boolean;
+  /** The highest bid that is known not to be enough. */
+  fees?: Fees;
+  cost: bigint;
+  stuckAt: number;
+}
+
+/** The account's unmined transactions. Its calls must not overlap. */
+export interface Outbox {
+  /** Reads the nonces, balance and fees, and reports what was mined. */
+  sync(): Promise<Pick<Place, "market" | "available">>;
+  /** A place for an errand; none while its transaction is on its way, or must wait for others. */
+  place(errand: Errand): Promise<Place | undefined>;
+  send(errand: Errand, place: Place, transaction: Transaction): Promise<void>;
+  /** Gives up on these jobs' transactions, so that their nonces can be used again once they are stuck. */
+  release(unwanted: (job: Hex) => boolean): void;
+  /** Cancels what holds up a wanted transaction. Only for a named client's sake does it spend the reserve. */
+  unblock(reserve: bigint): Promise<void>;
+}
+
+/** Pools promise an account 16 places. Others' jobs stay within them, so a named client never queues behind many. */
+const IN_FLIGHT = { named: 64, other: 16 };
+const ALARM_AFTER_SENDS = 3;
+const UNDERPRICED = /underpriced|fee ?too ?low|ReplacementNotAllowed/i;
+
+export function createOutbox(
+  signer: Signer,
+  stuckAfter: number,
+  log: Log,
+  onMined: (errand: Errand, receipt: TransactionReceipt) => void,
+): Outbox {
+  const { client, address } = signer;
+  const slots = new Map<number, Slot>();
+  let account: { nonce: number; balance: bigint; market: Market };
+  /** Transactions that are not of this run may be the very challenges that we would send, so they get time. */
+  let holdUntil: number | undefined;
+  let sentSinceSync = false;
+
+  const errandOf = (slot: Slot): Errand | undefined => slot.sent.at(-1)?.errand;
+  const isStuck = (slot: Slot): boolean => performance.now() >= slot.stuckAt;
+  const isUsable = (slot?: Slot): boolean => !slot || (!slot.live && isStuck(slot));
+  const emptySlot = (): Slot => ({ sent: [], live: false, cost: 0n, stuckAt: performance.now() + stuckAfter });
+
+  function placeAt(nonce: number): Place {
+    const { market, balance } = account;
+    const slot = slots.get(nonce);
+    const available = [...slots.values()].reduce((rest, other) => (other === slot ? rest : rest - other.cost), balance);
+    return { nonce, market, available, fees: slot ? outbid(market, slot.fees ?? market.fees) : market.fees };
+  }
+
+  async function collect([nonce, { sent }]: [number, Slot]): Promise<void> {
+    for (const { hash, errand } of sent.toReversed()) {
+      const receipt = await client.getTransactionReceipt({ hash }).catch((error: unknown) => {
+        if (!(error instanceof TransactionReceiptNotFoundError)) throw explain(error);
+      });
+      if (!receipt) continue;
+      if (errand) onMined(errand, receipt);
+      break;
+    }
+    slots.delete(nonce);
+  }
+
+  async function sync(): ReturnType<Outbox["sync"]> {
+    // In this order, a block that arrives between the reads makes nothing look pending or unspent that is not.
+    const pending = await explained(() => client.getTransactionCount({ address, blockTag: "pending" }));
+    const nonce = await explained(() => client.getTransactionCount({ address }));
+    const [balance, market] = await Promise.all([explained(() => client.getBalance({ address })), readMarket(client)]);
+    account = { nonce, balance, market };
+    sentSinceSync = false;
+    for (const entry of slots) if (entry[0] < nonce) await collect(entry);
+    for (let taken = nonce; taken < pending; taken++) if (!slots.has(taken)) slots.set(taken, emptySlot());
+    const foreign = [...slots.values()].filter(({ sent }) => sent.length === 0);
+    holdUntil = foreign.length ? (holdUntil ?? foreign[0].stuckAt) : undefined;
+    return { market, available: balance };
+  }
+
+  async function place(errand: Errand): Promise<Place | undefined> {
+    for (const [nonce, slot] of slots) {
+      if (errandOf(slot)?.job !== errand.job) continue;
+      slot.live = true;
+      if (!isStuck(slot)) return undefined;
+      if (slot.sent.length >= ALARM_AFTER_SENDS) {
+        const message = `the transaction with nonce ${nonce} is still not mined`;
+        log.remind("alarm", message, { job: errand.job, reason: "stuck", nonce });
+      }
+      return placeAt(nonce);
+    }
+    const isFull = (): boolean =>
+      [...slots.values()].filter(({ live }) => live).length >= IN_FLIGHT[errand.named ? "named" : "other"];
+    if (isFull() && sentSinceSync) await sync();
+    if (isFull() || performance.now() < (holdUntil ?? 0)) return undefined;
+    let { nonce } = account;
+    while (!isUsable(slots.get(nonce))) nonce++;
+    return placeAt(nonce);
+  }
+
+  async function send(errand: Errand | undefined, { nonce, fees }: Place, transaction: Transaction): Promise<void> {
+    const earlier = slots.get(nonce);
+    const slot = earlier ?? emptySlot();
+    let hash: Hex;
+    try {
+      hash = await broadcast(signer, { ...transaction, nonce, ...fees });
+    } catch (error) {
+      if (!UNDERPRICED.test(messageOf(error)) || fees === slot.fees) throw error;
+      // No call tells what a pooled transaction bids, so the next attempt bids over this one.
+      slots.set(nonce, { ...slot, fees, stuckAt: 0 });
+      return;
+    }
+    sentSinceSync = true;
+    const repeated = slot.sent.at(-1)?.hash === hash;
+    const sent = repeated ? slot.sent : [...slot.sent, { hash, errand }];
+    slots.set(nonce, { ...emptySlot(), sent, fees, live: !!errand, cost: transaction.gas * fees.maxFeePerGas });
+    if (repeated) return;
+    const details = { job: errand?.job, tick: errand?.tick, hash, nonce };
+    if (!errand) log.say("cancelled", `nonce ${nonce} held up the rest, so ${hash} uses it up`, details);
+    else if (earlier) log.say("replaced", `nonce ${nonce} was stuck; ${errand.action} sent as ${hash}`, details);
+    else log.say("sent", `${errand.action} sent as ${hash}`, details);
+  }
+
+  function release(unwanted: (job: Hex) => boolean): void {
+    for (const slot of slots.values()) {
+      const errand = errandOf(slot);
+      if (errand && unwanted(errand.job)) slot.live = false;
+    }
+  }
+
+  async function unblock(reserve: bigint): Promise<void> {
+    for (let { nonce } = account; ; nonce++) {
+      const behind = [...slots].flatMap(([later, slot]) => (later > nonce && slot.live ? (errandOf(slot) ?? []) : []));
+      if (behind.length === 0) return;
+      if (!isUsable(slots.get(nonce))) continue;
+      const spot = placeAt(nonce);
+      const gas = await explained(() => client.estimateGas({ account: address, to: address }));
+      const floor = behind.some(({ named }) => named) ? 0n : reserve;
+      if (spot.available - gas * spot.fees.maxFeePerGas < floor) return;
+      await send(undefined, spot, { to: address, data: "0x", gas });
+    }
+  }
+
+  return { sync, place, send, release, unblock };
+}
