@@ -9,6 +9,7 @@ import { proveJob } from "../chain/submit.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
 import { readTraceFile, tabletChooser } from "../files/traces.ts";
+import { writeVerdictFile } from "../files/verdicts.ts";
 import type { GatewayClient } from "../gateway/client.ts";
 import { payObstacle } from "../gateway/session.ts";
 import type { Hex } from "../netlist/bits.ts";
@@ -17,7 +18,7 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { readRecord } from "./folder.ts";
 import { checkFresh } from "./grading.ts";
 import type { RunResult } from "./run.ts";
-import { signGrading, writeVerdict } from "./verdict.ts";
+import { signGrading } from "./verdict.ts";
 
 /** A job, and those of its parties who can sign here. */
 export interface Engagement {
@@ -77,11 +78,11 @@ export async function payRun(
 
   const file = await readTraceFile(folder.trace, tabletChooser(tablet));
   let verdict = await signGrading(contracts, judge, job, { file, grading: record.grading }, directory);
-  await writeVerdict(folder.verdict, verdict);
+  await writeVerdictFile(folder.verdict, verdict);
   if (isWitnessed(job.terms)) {
     if (!gateway) return { status: "awaiting witness" };
     verdict = parseVerdict(await gateway.cosign(summary.session, verdictJson(verdict)));
-    await writeVerdict(folder.verdict, verdict);
+    await writeVerdictFile(folder.verdict, verdict);
   }
   const { hash } = await proveJob(contracts, worker, job, { trace: file.trace, verdict, tablet });
   return paid(await getJob(contracts, id), hash);

@@ -1,14 +1,13 @@
 import { link, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { hashTypedData, type Hex } from "viem";
+import { hashTypedData } from "viem";
 import type { Contracts } from "../chain/contracts.ts";
 import type { Job } from "../chain/jobs.ts";
 import type { Signer } from "../chain/send.ts";
-import { parseHash } from "../chain/values.ts";
-import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { gradeJob, type Verdict, verdictTypedData } from "../chain/verdict.ts";
-import { IncompleteError, RefusedError, within } from "../errors.ts";
-import { readJsonWith, withFile, writeFileWhole } from "../files/io.ts";
+import { IncompleteError, RefusedError } from "../errors.ts";
+import { withFile } from "../files/io.ts";
+import { evidenceOf, readVerdictFile, writeVerdictFile } from "../files/verdicts.ts";
 import { createDataFolder } from "../gateway/folder.ts";
 import type { TraceFile } from "../trace/file.ts";
 import type { Grading } from "./judge.ts";
@@ -19,32 +18,19 @@ export interface GradedWork {
   grading: Grading;
 }
 
-export function writeVerdict(path: string, verdict: Verdict): Promise<void> {
-  return writeFileWhole(path, `${JSON.stringify(verdictJson(verdict), null, 2)}\n`);
-}
-
-/** The evidence head that a trace's header gives. Refuses a session that must not be paid for this job. */
-function evidenceOf({ header }: TraceFile, job: Job): Hex | undefined {
-  const { shadow, status, job: bound, evidenceHead } = header ?? ({} as Record<string, unknown>);
-  if (shadow) throw new RefusedError("it is a shadow session, which can never be paid");
-  if (status === "violated" || status === "stopped") throw new RefusedError(`the session's status is "${status}"`);
-  if (bound !== undefined && bound !== job.id) throw new RefusedError("the session was opened for another job");
-  return typeof evidenceHead === "string" ? within("evidenceHead", () => parseHash(evidenceHead)) : undefined;
-}
-
 /** Keeps the first verdict on a job and refuses any other: a worker could submit whichever pays more. */
 async function keepFirst(directory: string, verdict: Verdict): Promise<void> {
-  const path = join(directory, "verdicts", `${verdict.job}.json`);
+  const path = join(directory, "verdicts", `${verdict.chainId}-${verdict.escrow}-${verdict.job}.json`);
   const draft = `${path}.${crypto.randomUUID()}`;
   await withFile(directory, () => createDataFolder(directory));
-  await writeVerdict(draft, verdict);
+  await writeVerdictFile(draft, verdict);
   // A link fails if the name is taken, so two judges that race cannot both win.
   await withFile(path, () =>
     link(draft, path).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "EEXIST") throw error;
     }),
   ).finally(() => rm(draft));
-  const first = await readJsonWith(path, parseVerdict);
+  const first = await readVerdictFile(path);
   if (hashTypedData(verdictTypedData(first)) !== hashTypedData(verdictTypedData(verdict))) {
     throw new RefusedError(`the judge has signed another verdict for this job, and signs only once: see ${path}`);
   }
@@ -63,7 +49,8 @@ export async function signGrading(
 ): Promise<Verdict> {
   if (grading.grade === "ungraded") throw new IncompleteError(`the work is ungraded: ${grading.reason}`);
   const { grade, deliverable } = grading;
-  const evidence = evidenceOf(file, job);
+  if ((file.header?.job ?? job.id) !== job.id) throw new RefusedError("the session was opened for another job");
+  const evidence = evidenceOf(file.header);
   const verdict = await gradeJob(contracts, judge, job, file.trace, {
     grade,
     deliverable,

@@ -139,6 +139,24 @@ describe("tablet run and tablet judge, on a chain", () => {
     expect(await statusOf(job)).to.equal("paid");
   });
 
+  it("does not sign again for a job that was graded by hand", async () => {
+    const [job, task] = [await world.open(), await setUp(["2"], echoJudge)];
+    const { folder } = await task.run({ job: job.id });
+    const signing = ["--out", join(task.folder, "verdict.json"), "--account", 2, "--json"];
+    expect((await world.cli(["job", "grade", job.id, folder.trace, "--grade", 1, ...signing])).status).to.equal(0);
+    const { json } = await world.cli([
+      "judge",
+      task.path,
+      folder.deliverable,
+      "--job",
+      job.id,
+      "--trace",
+      folder.trace,
+      ...signing,
+    ]);
+    expect(json.error).to.match(/has signed another verdict/);
+  });
+
   it("does not sign for another job's session", async () => {
     const [job, other, task] = [await world.open(), await world.open(), await setUp(["2"], echoJudge)];
     const error = await failure(payRun({ ...world, job: other }, await task.run({ job: job.id }), task));

@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import { TabletError } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
 import { readTraceFile, tabletChooser } from "../../files/traces.ts";
+import { writeVerdictFile } from "../../files/verdicts.ts";
 import { type Grading, readDeliverable, runJudge } from "../../harness/judge.ts";
 import { readTask } from "../../harness/task.ts";
-import { signGrading, writeVerdict } from "../../harness/verdict.ts";
+import { signGrading } from "../../harness/verdict.ts";
 import { GRADES } from "../../netlist/known.ts";
 import {
   type ContractOptions,
@@ -37,7 +38,7 @@ async function prepareSigning(options: Options): Promise<((grading: Grading) => 
   const file = await readTraceFile(trace, tabletChooser(await fetchNamedTablet(contracts, job.terms.tablet, options)));
   const judge = await signerFor(contracts.client, options);
   return async (grading) =>
-    writeVerdict(out, await signGrading(contracts, judge, job, { file, grading }, options.data));
+    writeVerdictFile(out, await signGrading(contracts, judge, job, { file, grading }, options.data));
 }
 
 async function judge(taskPath: string, path: string, options: Options): Promise<void> {
