@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { messageOf } from "../errors.ts";
+import { messageOf, TabletError } from "../errors.ts";
 import { MAX_FILE_BYTES } from "../files/io.ts";
 import { parseRequest } from "../gateway/requests.ts";
 import type { Route } from "../gateway/route.ts";
@@ -38,7 +38,8 @@ export async function answerHook(
     if (!Object.hasOwn(adapter.hooks, hook)) return {};
     const where = { client, conversation: input.session_id, agent: input.agent_id ?? undefined, workspace: input.cwd };
     return adapter.encode(hook, await governor.handle({ ...adapter.hooks[hook](input), ...context, ...where }));
-  } catch (error) {
+  } catch (thrown) {
+    const error = thrown instanceof RangeError ? new TabletError("the hook's input is nested too deeply") : thrown;
     if (hook !== "PreToolUse") throw error;
     return context.shadow ? {} : denial(undecided(messageOf(error)));
   }

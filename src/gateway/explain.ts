@@ -25,7 +25,8 @@ export interface Fuse extends Place {
 
 export interface Call extends Place {
   call: string;
-  outcome: "running" | "done" | "not started" | "unknown" | "refused";
+  /** `answered`: the client gave the model an answer but no receipt, as when the user refuses permission. */
+  outcome: "running" | "done" | "answered" | "not started" | "unknown" | "refused";
   note?: string;
 }
 
@@ -66,7 +67,12 @@ const CALL_OUTCOMES: Readonly<Record<string, Call["outcome"]>> = {
   lost: "unknown",
 };
 
-const placeOf = ({ seq, call, tool }: TickRecord | JournalRecord): Place => ({ tick: seq, call, tool });
+const RECEIPT_NOTES = new Map<string | undefined, Call["outcome"]>([
+  ["unstarted", "not started"],
+  ["answered", "answered"],
+]);
+
+const placeOf = ({ seq, call, tool }: JournalRecord): Place => ({ tick: seq, call, tool });
 const stateOf = (tablet: Tablet, state: Hex): Record<string, number> =>
   decodeFields(tablet.pins.state, parseHex(state));
 
@@ -78,7 +84,7 @@ function impliedCode(tablet: Tablet, { state, inputs }: TickRecord): number {
 
 function noteCall(calls: Call[], latest: Map<string, Call>, record: JournalRecord): void {
   const { kind, call = "", tool, note } = record;
-  const outcome = kind === "receipt" && note === "unstarted" ? "not started" : CALL_OUTCOMES[kind];
+  const outcome = (kind === "receipt" && RECEIPT_NOTES.get(note)) || CALL_OUTCOMES[kind];
   const known = kind === "grant" || kind === "refusal" ? undefined : latest.get(call);
   if (known) return void Object.assign(known, { outcome, note });
   const entry = { tick: Math.max(0, record.seq - 1), call, tool, outcome, note };

@@ -189,7 +189,7 @@ describeClients("Claude Code and Codex", () => {
       call("Write", { file_path: join(cwd, "a"), content: "" }),
       "76127",
     ]);
-    expect([made("a"), explain().calls.length, explain().ending.pay]).to.deep.equal([false, 1, 2]);
+    expect([made("a"), explain().calls[0].outcome, explain().ending.pay]).to.deep.equal([false, "answered", 2]);
   });
 
   it("the doctor catches the real codex skipping hooks that are not trusted", async () => {

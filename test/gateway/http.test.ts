@@ -82,6 +82,12 @@ describe("the gateway over HTTP", () => {
       ["/sessions?limit=0", undefined, 400, "limit"],
       ["/sessions/b/trace", undefined, 404, "no session"],
       ["/sessions/a/cosign", "{}", 409, "has no key"],
+      [
+        "/hooks/claude",
+        `{"session_id":"a","hook_event_name":"PostToolUse","tool_response":${"[".repeat(1e5)}${"]".repeat(1e5)}}`,
+        400,
+        "",
+      ],
       ["/nothing", undefined, 404, "no such route"],
     ]) {
       const reply = await send(gateway, path, { body });
