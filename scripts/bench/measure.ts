@@ -1,4 +1,7 @@
 import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** One figure of the benchmark. */
@@ -12,6 +15,21 @@ export interface Measurement {
   atLeast?: number;
   /** What the figure stands beside, such as a peer's. */
   beside?: string;
+}
+
+/** Whether a figure is within its target, if it has one. */
+export function meetsTarget({ value, atMost = Infinity, atLeast = -Infinity }: Measurement): boolean {
+  return value <= atMost && value >= atLeast;
+}
+
+/** Runs `work` in an empty folder, which is removed afterwards. */
+export async function inScratch<T>(work: (folder: string) => T | Promise<T>): Promise<T> {
+  const folder = mkdtempSync(join(tmpdir(), "tablet-bench-"));
+  try {
+    return await work(folder);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
 /** The built command, as users run it. `npm run bench` builds it first. */

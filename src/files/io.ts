@@ -24,7 +24,7 @@ export async function withFile<T>(path: string, work: () => T | Promise<T>): Pro
 
 /** The bytes of a file, or of standard input for `-`, a chunk at a time. */
 export async function* fileChunks(path: string): AsyncGenerator<Uint8Array> {
-  if (path === "-") return yield* process.stdin as AsyncIterable<Uint8Array>;
+  if (path === "-") return void (yield* process.stdin as AsyncIterable<Uint8Array>);
   // Synchronous reads: a trip through the thread pool costs more than replaying a short trace.
   const file = openSync(path, "r");
   try {

@@ -8,19 +8,12 @@ import { gradeJob } from "../../src/chain/verdict.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { deployTablet } from "../../src/files/deployments.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
-import { parseBits } from "../../src/netlist/pins.ts";
-import { recordTrace } from "../../src/trace/trace.ts";
 import { scratch, tablet as runTablet } from "./cli.ts";
 
 /** The terms that let a job take claims. */
 export const CLAIMABLE = { window: 7200, bond: parseEther("0.1") };
 
-/** A session from observations given by pin name. */
-export const session = (tablet, ...rows) =>
-  recordTrace(
-    tablet,
-    rows.map((row) => parseBits(tablet.pins.inputs, row)),
-  );
+export { session } from "./sessions.ts";
 
 /**
  * A fresh anvil with our contracts and a stored tablet, and a folder that holds the deployment record.

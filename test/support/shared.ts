@@ -1,17 +1,17 @@
-import { existsSync, readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { parseTabletFile } from "../../src/netlist/file.ts";
-import { createTablet } from "../../src/netlist/tablet.ts";
+import { readFileSync } from "node:fs";
+import { HAS_SHARED, sharedPath } from "./shared-data.ts";
 
-const DATA = fileURLToPath(new URL("../../../shared/data/", import.meta.url));
-
-export const sharedPath = (name) => DATA + name;
+export { sharedPath, sharedTablet } from "./shared-data.ts";
 export const sharedJson = (name) => JSON.parse(readFileSync(sharedPath(name), "utf8"));
-export const sharedTablet = (name) => createTablet(parseTabletFile(readFileSync(sharedPath(`circuits/${name}.json`))));
+export const sharedLines = (name) =>
+  readFileSync(sharedPath(name), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
 
 /** A suite on other people's data, which stays outside the project. Read the data inside hooks and tests only. */
 export function describeShared(title, body) {
-  if (existsSync(DATA)) return describe(title, body);
+  if (HAS_SHARED) return describe(title, body);
   if (!process.env.CI) return describe.skip(`${title} (skipped: ../shared/data is absent)`, body);
   return describe(title, () => {
     it("needs ../shared/data under CI", () => {

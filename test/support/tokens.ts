@@ -3,7 +3,7 @@ import { getAddress, encodeDeployData } from "viem";
 import { send, sendCreation } from "../../src/chain/send.ts";
 
 /** Deploys a contract of test/contracts/mocks, which `hardhat test` builds before it runs any test. */
-async function deployMock(signer, name, args) {
+export async function deployMock(signer, name, args) {
   const { abi, bytecode } = await artifacts.readArtifact(name);
   const { receipt } = await sendCreation(signer, encodeDeployData({ abi, bytecode, args }));
   const address = getAddress(receipt.contractAddress);
