@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import { saveTablet } from "../../files/tablets.ts";
+import { formatCount } from "../../format.ts";
+import { buildTablet } from "../../workshop/build.ts";
+import { readSources } from "../../workshop/verilog/sources.ts";
+import { withJson } from "../options.ts";
+import { note, type OutputOptions, report } from "../output.ts";
+import { tabletJson, tabletLines } from "../tablet-summary.ts";
+import { protectSources, withDesign, withTimeout, type WorkshopOptions } from "../workshop.ts";
+
+interface Options extends WorkshopOptions, OutputOptions {
+  out: string;
+  name?: string;
+}
+
+export function register(command: Command): void {
+  withJson(withTimeout(withDesign(command)))
+    .argument("<verilog...>", "Verilog or SystemVerilog files")
+    .requiredOption("--out <file>", "the tablet file to write")
+    .option("--name <name>", "the tablet's name (default: the top module's)")
+    .action(async (files: string[], options: Options) => {
+      const sources = await readSources(files);
+      protectSources(
+        options.out,
+        sources.map(({ name }) => name),
+      );
+      const { tablet, lowerings, warnings } = await buildTablet(sources, { ...options, parameters: options.param });
+      for (const warning of warnings) note(`warning: ${warning}`);
+      await saveTablet(options.out, tablet);
+      report(options, { ...tabletJson(tablet), lowerings, warnings, out: options.out }, [
+        ...tabletLines(tablet),
+        `Proved equal: the structural lowering (${formatCount(lowerings.structural)} NAND), ` +
+          `ABC's (${formatCount(lowerings.abc)} NAND) and the bytes.`,
+        `Wrote ${options.out}. Next: tablet check to prove its properties, tablet optimize to shrink it.`,
+      ]);
+    });
+}

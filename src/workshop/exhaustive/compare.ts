@@ -1,0 +1,104 @@
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { TabletError } from "../../errors.ts";
+import { formatCount } from "../../format.ts";
+import { getBit } from "../../netlist/bits.ts";
+import type { Circuit } from "../../netlist/circuit.ts";
+import { toLogic } from "../../netlist/logic.ts";
+import { startWorker } from "../threads.ts";
+import { describeSeconds } from "../time.ts";
+import { compileWat } from "../wasm.ts";
+import { generateComparer } from "./code.ts";
+import { type Plan, planRows } from "./plan.ts";
+import type { Assignment } from "./worker.ts";
+
+/** The most inputs and state bits, together, whose rows are enumerated. */
+export const MAX_EXHAUSTIVE_BITS = 62;
+/** The most two-input gates, in both circuits together: a WebAssembly function has 50,000 locals. */
+export const MAX_EXHAUSTIVE_GATES = 45_000;
+const DEFAULT_TIMEOUT_SECONDS = 24 * 3600;
+/** Generous for one core, so that only hopeless sizes are refused before they start. */
+const OPERATIONS_PER_SECOND = 8e9;
+const REPORT_EVERY_MS = 500;
+
+/** How far an enumeration has come. */
+export interface RowProgress {
+  fraction: number;
+  secondsLeft: number;
+}
+
+export interface EnumerateOptions {
+  /** Default: one for each core. */
+  threads?: number;
+  /** Seconds. Sizes that could not finish in this time are refused at once. Default: a day. */
+  timeout?: number;
+  onProgress?: (progress: RowProgress) => void;
+}
+
+function refuse(reason: string): never {
+  throw new TabletError(`${reason}; leave out --exhaustive to prove it with the SAT solver`);
+}
+
+function checkedPlan(a: Circuit, b: Circuit, threads: number, timeout: number): Plan {
+  const bits = a.nIn + a.nState;
+  if (bits > MAX_EXHAUSTIVE_BITS) refuse(`2^${bits} rows are too many to enumerate`);
+  const [left, right] = [toLogic(a), toLogic(b)];
+  if (left.ands.length + right.ands.length > MAX_EXHAUSTIVE_GATES) {
+    refuse(`the two tablets have more than ${formatCount(MAX_EXHAUSTIVE_GATES)} gates between them`);
+  }
+  const plan = planRows(left, right);
+  const seconds = plan.operations / OPERATIONS_PER_SECOND / Math.min(threads, availableParallelism());
+  if (seconds > timeout) {
+    refuse(
+      `2^${bits} rows would take ${describeSeconds(seconds)} at best, and the limit is ${describeSeconds(timeout)}`,
+    );
+  }
+  return plan;
+}
+
+/** Reads the first differing lane out of the comparer's memory. */
+function differingRow(memory: Uint8Array, variables: number): Uint8Array {
+  let lane = 0;
+  while (!getBit(memory, lane)) lane++;
+  return Uint8Array.from({ length: variables }, (_, index) => getBit(memory, 128 * (1 + index) + lane));
+}
+
+/** Runs two circuits of one shape on every row. Gives a row on which they differ, as one bit for each variable. */
+export async function enumerateRows(
+  a: Circuit,
+  b: Circuit,
+  options: EnumerateOptions = {},
+): Promise<Uint8Array | undefined> {
+  const { threads = availableParallelism(), timeout = DEFAULT_TIMEOUT_SECONDS, onProgress } = options;
+  const plan = checkedPlan(a, b, threads, timeout);
+  const chunks = 2 ** plan.fixed.length;
+  const counter = (): BigInt64Array => new BigInt64Array(new SharedArrayBuffer(8));
+  const module = await compileWat(generateComparer(plan));
+  const workerData: Assignment = { module, chunks: BigInt(chunks), taken: counter(), finished: counter() };
+  const fraction = (): number => Number(Atomics.load(workerData.finished, 0)) / chunks;
+  const workers = Array.from({ length: Math.min(threads, chunks) }, () => startWorker(import.meta.url, workerData));
+
+  const start = performance.now();
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    const memory = await new Promise<Uint8Array | undefined>((resolve, reject) => {
+      timer = setInterval(() => {
+        const [seconds, done] = [(performance.now() - start) / 1000, fraction()];
+        if (seconds > timeout) {
+          const share = `${Math.floor(100 * done)}% of the rows`;
+          reject(new TabletError(`undecided after ${describeSeconds(timeout)} and ${share}; raise --timeout`));
+        } else if (done > 0) onProgress?.({ fraction: done, secondsLeft: (seconds * (1 - done)) / done });
+      }, REPORT_EVERY_MS);
+      const answers = workers.map(async (worker) => {
+        const [found] = (await once(worker, "message")) as [Uint8Array | undefined];
+        if (found) resolve(found);
+      });
+      Promise.all(answers).then(() => resolve(undefined), reject);
+    });
+    if (!memory && fraction() !== 1) throw new Error("the threads ended before every row was compared");
+    return memory && differingRow(memory, plan.variables);
+  } finally {
+    clearInterval(timer);
+    await Promise.all(workers.map((worker) => worker.terminate()));
+  }
+}
