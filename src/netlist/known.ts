@@ -36,7 +36,7 @@ export const FAMILIES: readonly Family[] = [
       sha256: "de800761487244af5d15c710489146e1ae9804a4f6c2dea0ab12aa52eebae71c",
       hash: "0x518babb6890c04891d876e770f58145a2db6600bb56df642f102e37a789d721c",
     },
-    bundledHash: "0x0b5589b08b40862b93f7a6582a897daba702726840cb6008aa592a2dd7db75c3",
+    bundledHash: "0x1a2afbf98d4c7c0fbb250381afc330d18d18e5c81403c6940d1a197242ee027b",
   },
   {
     bundled: "agents-v2",
@@ -51,7 +51,7 @@ export const FAMILIES: readonly Family[] = [
       sha256: "93d65a3634679190d9383d9f29c2dc2ea999a070c95b5800c40b157ab6a59825",
       hash: "0x25e94440cd410458466d9735633c1942f699c1a469088cfe29043e10b266628a",
     },
-    bundledHash: "0xc1e1fd3e7f9f0e88e381fe20a8a3f2de7344e2365c915ee9e55c3720e9e3600f",
+    bundledHash: "0xcfefa4257fa8f66779cbdfcc973885d5b27b8eec4e2354229506b6118dae076e",
   },
 ];
 
