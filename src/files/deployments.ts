@@ -116,11 +116,11 @@ export async function deployTablet(signer: Signer, tablet: Tablet, where: Wherea
 
   const stored = await storeTablet(contracts, signer, tablet);
   const record = await readRecord(path);
-  const ours = !record || record.escrow === contracts.escrow;
-  const recorded = ours ? (record?.tablets[tablet.hash]?.transaction as Hex | undefined) : undefined;
+  const ours = record?.escrow === contracts.escrow;
+  const recorded = ours ? (record.tablets[tablet.hash]?.transaction as Hex | undefined) : undefined;
   const hash = stored.transactions.at(-1)?.hash ?? recorded ?? null;
   const entry = { id: Number(stored.id), transaction: hash, name: tablet.name, ...tablet.pins };
-  if (ours) await writeRecord(path, contracts, { ...record?.tablets, [tablet.hash]: entry });
+  if (ours) await writeRecord(path, contracts, { ...record.tablets, [tablet.hash]: entry });
   return { ...stored, contracts, launch, replacedStale: hadRecord && launch !== undefined, hash };
 }
 

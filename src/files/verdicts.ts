@@ -1,12 +1,13 @@
-import { existsSync } from "node:fs";
+import { link, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Hex } from "viem";
+import { hashTypedData, type Hex } from "viem";
 import { parseHash } from "../chain/values.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
-import type { Verdict } from "../chain/verdict.ts";
+import { type Verdict, verdictTypedData } from "../chain/verdict.ts";
 import { RefusedError, within } from "../errors.ts";
 import type { TraceHeader } from "../trace/file.ts";
-import { readJsonWith, writeFileWhole } from "./io.ts";
+import { createDataFolder } from "../gateway/folder.ts";
+import { readJsonWith, withFile, writeFileWhole } from "./io.ts";
 
 /** Reads a verdict file. */
 export function readVerdictFile(path: string): Promise<Verdict> {
@@ -29,17 +30,22 @@ export function evidenceOf(header: TraceHeader | undefined): Hex | undefined {
 }
 
 /**
- * Keeps a copy of a verdict that the judge is about to hand out, and gives the one signed for that job before.
- * A lower grade is refused: it would look like a correction, while the worker could still use the higher one.
+ * Keeps the first verdict that a judge signs on a job under `directory`, and refuses any other: a verdict cannot be
+ * taken back, so the worker could submit whichever pays more.
  */
-export async function rememberVerdict(verdict: Verdict, directory = ".tablet"): Promise<Verdict | undefined> {
+export async function keepFirstVerdict(directory: string, verdict: Verdict): Promise<void> {
   const path = join(directory, "verdicts", `${verdict.chainId}-${verdict.escrow}-${verdict.job}.json`);
-  const earlier = existsSync(path) ? await readVerdictFile(path) : undefined;
-  if (earlier && earlier.grade > verdict.grade) {
-    throw new RefusedError(
-      `grade ${earlier.grade} is already signed for this job, and cannot be taken back; see ${path}`,
-    );
+  const draft = `${path}.${crypto.randomUUID()}`;
+  await withFile(directory, () => createDataFolder(directory));
+  await writeVerdictFile(draft, verdict);
+  // A link fails if the name is taken, so two judges that race cannot both win.
+  await withFile(path, () =>
+    link(draft, path).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "EEXIST") throw error;
+    }),
+  ).finally(() => rm(draft));
+  const first = await readVerdictFile(path);
+  if (hashTypedData(verdictTypedData(first)) !== hashTypedData(verdictTypedData(verdict))) {
+    throw new RefusedError(`the judge has signed another verdict for this job, and signs only once: see ${path}`);
   }
-  await writeVerdictFile(path, verdict);
-  return earlier;
 }

@@ -8,12 +8,13 @@ import { cosignVerdict, draftVerdict, gradeJob, type Verdict, verdictTypedData }
 import { within } from "../../errors.ts";
 import { hashFile } from "../../files/io.ts";
 import { readTraceFile, tabletChooser } from "../../files/traces.ts";
-import { evidenceOf, readVerdictFile, rememberVerdict, writeVerdictFile } from "../../files/verdicts.ts";
+import { evidenceOf, keepFirstVerdict, readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
 import { plural } from "../../format.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { GRADES } from "../../netlist/known.ts";
 import { tickAt } from "../../trace/trace.ts";
 import { signerFor, withSigner } from "../chain-options.ts";
+import { type DataOptions, withData } from "../data-options.ts";
 import { wholeNumber } from "../options.ts";
 import { note, report, toJson } from "../output.ts";
 import { JOB_HELP, type JobContext, jobContext, type JobOptions, readingCommand } from "./context.ts";
@@ -43,7 +44,7 @@ const printTypedData = (verdict: Verdict): void => console.log(toJson(verdictTyp
 async function grade(
   id: string,
   file: string,
-  options: SigningOptions & { grade: number; out: string; deliverable?: string },
+  options: SigningOptions & DataOptions & { grade: number; out: string; deliverable?: string },
 ): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
@@ -53,15 +54,10 @@ async function grade(
   if (options.typedData) return printTypedData(await draftVerdict(contracts, job, trace, grading));
 
   const verdict = await gradeJob(contracts, await signatory(context, options), job, trace, grading);
-  const earlier = await rememberVerdict(verdict);
-  await writeVerdictFile(options.out, verdict);
-  if (earlier && earlier.judgeSignature !== verdict.judgeSignature) {
-    note(
-      `warning: an earlier verdict for this job, with grade ${earlier.grade}, is still good; the worker can use either`,
-    );
-  }
   const pay = payOf(job.terms, tickAt(trace, verdict.ticks - 1).outputs);
   if (pay > verdict.grade) note(`warning: the session ends with pay ${pay}, so with this grade it cannot be submitted`);
+  else if (!options.force) await keepFirstVerdict(options.data, verdict);
+  await writeVerdictFile(options.out, verdict);
   report(options, { ...verdictJson(verdict), out: options.out }, [
     `Signed grade ${verdict.grade} (${GRADES[verdict.grade]}) for ${plural(verdict.ticks, "tick")}, in ${options.out}.`,
     `Next, ${isWitnessed(job.terms) ? `the witness runs "tablet job cosign", and then ` : ""}the worker runs "tablet job prove".`,
@@ -87,7 +83,7 @@ async function cosign(
 }
 
 export function registerSigning(parent: Command): void {
-  signingCommand(parent, "grade", "replay a session and sign its grade, as the judge")
+  withData(signingCommand(parent, "grade", "replay a session and sign its grade, as the judge"))
     .requiredOption("--grade <n>", "0 none, 1 partial, 2 full", wholeNumber(0, 2))
     .requiredOption("--out <verdict>", "the verdict file to write")
     .option("--deliverable <file>", "the work that was graded; the verdict names its hash")
