@@ -36,6 +36,9 @@ export function within<T>(place: string, work: () => T): T {
   }
 }
 
+/** What moves a cursor or reorders text. Names and messages from files and nodes reach terminals and pages. */
+export const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}]+/gu;
+
 /** Quotes a user's text for a message: short, on one line, with control characters escaped. */
 export function quote(text: string): string {
   return JSON.stringify(text.length > 80 ? `${text.slice(0, 77)}...` : text);

@@ -6,7 +6,7 @@ import {
   InsufficientFundsError,
   TimeoutError,
 } from "viem";
-import { RefusedError, TabletError } from "../errors.ts";
+import { RefusedError, TabletError, UNPRINTABLE } from "../errors.ts";
 
 /** A job's status, by its number in the escrow. */
 export const STATUSES = ["unknown", "open", "claimed", "paid", "fraud", "refunded"] as const;
@@ -75,7 +75,7 @@ const REASONS: Readonly<Record<string, string>> = {
 
 /** Nodes and contracts choose their own messages, so they are cut short and kept to one printable line. */
 function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, " ").slice(0, 300);
+  return text.replace(UNPRINTABLE, " ").slice(0, 300);
 }
 
 function refusal({ data, reason, signature }: ContractFunctionRevertedError): ContractRefusedError {

@@ -96,7 +96,7 @@ export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): Table
   if (!Array.isArray(refs)) throw new TabletError(`"refs" must be a list`);
   return {
     ...jsonNetlist(json, counts),
-    name: typeof json.name === "string" && json.name !== "" ? json.name : undefined,
+    name: typeof json.name === "string" ? json.name : undefined,
     pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
     refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),
   };
@@ -110,6 +110,7 @@ export function parseTabletFile(bytes: Uint8Array, counts: PinCounts = {}): Tabl
   if (bytes[0] <= LAST_OPCODE) return withCounts(bytes, counts);
   const text = decodeText(bytes).trim();
   if (text === "") throw new TabletError("the file is empty");
+  if (!/^[{[0-9a-f]/i.test(text)) throw new TabletError(`expected JSON, hex or raw bytes, found ${quote(text)}`);
   return /^[{[]/.test(text) ? parseTabletJson(parseObject(text), counts) : withCounts(parseHex(text), counts);
 }
 

@@ -1,4 +1,4 @@
-import { messageOf, quote, TabletError } from "../errors.ts";
+import { messageOf, quote, TabletError, UNPRINTABLE } from "../errors.ts";
 
 export type JsonObject = Record<string, unknown>;
 
@@ -9,11 +9,13 @@ export function isObject(value: unknown): value is JsonObject {
 
 /** Parses text that must hold one JSON object. */
 export function parseObject(text: string): JsonObject {
+  if (text.trim() === "") throw new TabletError("it is empty");
+  if (text.trimStart().startsWith("[")) throw new TabletError("expected a JSON object, found a list");
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (error) {
-    throw new TabletError(`not valid JSON (${messageOf(error).replace(/\p{Cc}+/gu, " ")})`);
+    throw new TabletError(`not valid JSON (${messageOf(error).replace(UNPRINTABLE, " ")})`);
   }
   if (!isObject(value)) throw new TabletError(`expected a JSON object, found ${quote(text.trim())}`);
   return value;
@@ -30,7 +32,7 @@ export function checkFormat(found: JsonObject, expected: Format): void {
   if (found.format !== expected.format) {
     throw new TabletError(`expected "format": "${expected.format}", found ${quote(String(found.format))}`);
   }
-  if (found.version !== expected.version) {
+  if (String(found.version) !== String(expected.version)) {
     throw new TabletError(
       `this release reads ${expected.format} version ${expected.version}, but found version ${quote(String(found.version))}`,
     );

@@ -1,7 +1,7 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { keccak_256 } from "@noble/hashes/sha3.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
-import { quote, TabletError } from "../errors.ts";
+import { quote, TabletError, UNPRINTABLE } from "../errors.ts";
 import { type Hex, toHex } from "./bits.ts";
 import { type Circuit, flatten, type RefTarget } from "./circuit.ts";
 import { familyOf } from "./known.ts";
@@ -43,9 +43,8 @@ export function netlistSha256(netlist: Uint8Array): string {
   return bytesToHex(sha256(netlist));
 }
 
-/** Names reach terminals and pages, so they may hold nothing that moves a cursor or reorders text. */
 function checkName(name: string): string {
-  if (name === "" || name.length > MAX_NAME_LENGTH || /[\p{Cc}\p{Bidi_Control}]/u.test(name)) {
+  if (name === "" || name.length > MAX_NAME_LENGTH || name.search(UNPRINTABLE) >= 0) {
     throw new TabletError(`the name ${quote(name)} must be 1 to ${MAX_NAME_LENGTH} printable characters`);
   }
   return name;
@@ -81,10 +80,11 @@ export function createTablet(source: TabletSource): Tablet {
   const flatNetlist = refs.length ? encodeRecords(circuit.gates) : netlist;
   const hash = tabletHash({ nIn, nOut, netlist: flatNetlist });
   const family = familyOf(hash);
+  const label = source.name?.replace(UNPRINTABLE, " ").trim().slice(0, MAX_NAME_LENGTH);
   const knownName = hash === family?.original.hash ? `TapeOut #${family.original.id}` : family?.bundled;
   return {
     ...circuit,
-    name: knownName ?? checkName(source.name ?? `tablet ${hash.slice(0, 10)}`),
+    name: knownName ?? (label || `tablet ${hash.slice(0, 10)}`),
     pins: family?.pins ?? choosePins(circuit, source.pins ?? {}),
     netlist,
     refs,

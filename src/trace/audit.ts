@@ -7,8 +7,15 @@ import { LANES, toLanes } from "./transpose.ts";
 /** The first tick after tick 0 whose `state` is not the `newState` before it, or the tick count. */
 function firstGap({ state, newState, nState, ticks }: Trace): number {
   const words = wordLength(nState);
-  for (let i = words; i < state.length; i++) if (state[i] !== newState[i - words]) return Math.floor(i / words);
-  return ticks;
+  const later = state.subarray(words);
+  let i = 0;
+  // Four words at a time, since the loop costs more than the comparison.
+  for (const end = later.length - 3; i < end; i += 4) {
+    const low = (later[i] ^ newState[i]) | (later[i + 1] ^ newState[i + 1]);
+    if (low | (later[i + 2] ^ newState[i + 2]) | (later[i + 3] ^ newState[i + 3])) break;
+  }
+  while (i < later.length && later[i] === newState[i]) i++;
+  return i < later.length ? 1 + Math.floor(i / words) : ticks;
 }
 
 /**
@@ -21,28 +28,25 @@ export function firstWrongTick(circuit: Circuit, trace: Trace, carried: Uint8Arr
   const start = new Uint8Array(trace.state.buffer, trace.state.byteOffset, carried.length);
   if (start.some((byte, i) => byte !== carried[i])) return 0;
 
-  const kernel = kernelOf(circuit, "lanes");
-  const inputs = new Int32Array(nIn);
-  const [state, newState, claimedState] = [0, 1, 2].map(() => new Int32Array(nState));
-  const [outputs, claimedOutputs] = [0, 1].map(() => new Int32Array(nOut));
-  const carry = Int32Array.from(state, (_, pin) => getBit(carried, pin));
+  const kernel = kernelOf(circuit, "audit");
+  const [inputs, wrong] = [new Int32Array(nIn), new Int32Array(1)];
+  let claimed = new Int32Array(nState + nOut);
+  let before = claimed.map((_, pin) => getBit(carried, pin) << 31);
+  // Up to the gap, the `state` column says nothing that `newState` does not.
   const gap = firstGap(trace);
 
   for (let first = 0; first < gap; first += LANES) {
-    toLanes(trace.inputs, nIn, first, inputs);
-    toLanes(trace.newState, nState, first, claimedState);
-    toLanes(trace.outputs, nOut, first, claimedOutputs);
-    // Up to the gap, the state before a tick is the state after it, one lane along.
-    for (let pin = 0; pin < nState; pin++) {
-      state[pin] = (claimedState[pin] << 1) | carry[pin];
-      carry[pin] = claimedState[pin] >>> 31;
+    toLanes(trace.inputs, nIn, first, inputs, 0);
+    toLanes(trace.newState, nState, first, claimed, 0);
+    toLanes(trace.outputs, nOut, first, claimed, nState);
+    kernel(claimed, 0, inputs, 0, before, 0, wrong, 0);
+    if (wrong[0] !== 0) {
+      const tick = first + 31 - Math.clz32(wrong[0] & -wrong[0]);
+      if (tick < gap) return tick;
     }
-    kernel(state, 0, inputs, 0, newState, 0, outputs, 0);
-    let wrong = 0;
-    for (let pin = 0; pin < nState; pin++) wrong |= newState[pin] ^ claimedState[pin];
-    for (let pin = 0; pin < nOut; pin++) wrong |= outputs[pin] ^ claimedOutputs[pin];
-    const tick = first + 31 - Math.clz32(wrong & -wrong);
-    if (wrong !== 0 && tick < gap) return tick;
+    const spare = before;
+    before = claimed;
+    claimed = spare;
   }
   return gap < trace.ticks ? gap : -1;
 }

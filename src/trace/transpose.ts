@@ -23,18 +23,19 @@ const transposes: Transpose[] = [];
 const lastRows = new Int32Array(LANES);
 
 /**
- * Turns rows `first` to `first + 31` of a packed column into one word for each pin, with row `first` in bit 0.
- * Rows past the end of the column read as zero.
+ * Turns rows `first` to `first + 31` of a packed column into one word for each pin, from `lanes[at]`, with row
+ * `first` in bit 0. Rows past the end of the column read as zero.
  */
-export function toLanes(column: Int32Array, bits: number, first: number, lanes: Int32Array): void {
+export function toLanes(column: Int32Array, bits: number, first: number, lanes: Int32Array, at: number): void {
   const words = wordLength(bits);
   for (let word = 0; word < words; word++) {
     const pins = Math.min(LANES, bits - word * LANES);
     const transpose = (transposes[pins] ??= generateTranspose(pins));
-    if ((first + LANES) * words <= column.length) transpose(column, first * words + word, words, lanes, word * LANES);
+    if ((first + LANES) * words <= column.length)
+      transpose(column, first * words + word, words, lanes, at + word * LANES);
     else {
       for (let row = 0; row < LANES; row++) lastRows[row] = column[(first + row) * words + word] ?? 0;
-      transpose(lastRows, 0, 1, lanes, word * LANES);
+      transpose(lastRows, 0, 1, lanes, at + word * LANES);
     }
   }
 }

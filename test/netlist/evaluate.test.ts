@@ -1,13 +1,13 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { getBit, parseHex, toHex } from "../../src/netlist/bits.ts";
+import { getBit, parseHex, setBit, toHex } from "../../src/netlist/bits.ts";
 import { parseTabletJson } from "../../src/netlist/file.ts";
-import { kernelOf } from "../../src/netlist/kernel.ts";
 import { activeFields } from "../../src/netlist/pins.ts";
 import { step } from "../../src/netlist/step.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
-import { recordTrace, tickAt } from "../../src/trace/trace.ts";
+import { recordTrace, tickAt, traceFromTicks } from "../../src/trace/trace.ts";
+import { verifyTrace } from "../../src/trace/verify.ts";
 import { AWKWARD_TABLETS, LARGEST_TABLETS } from "../support/awkward.ts";
 import { randomTablet, randomVector, referenceStep, seeded } from "../support/circuits.ts";
 import { describeShared, sharedJson, sharedLines, sharedTablet } from "../support/shared.ts";
@@ -20,32 +20,16 @@ function expectReference(tablet, random) {
   const expected = rows.map((row) => referenceStep(tablet, ...row));
   expect(rows.map((row) => step(tablet, ...row))).to.deep.equal(expected);
 
-  const lanes = (vectors, bits) =>
-    Int32Array.from({ length: bits }, (_, pin) =>
-      vectors.reduce((word, vector, lane) => word | (getBit(vector, pin) << lane), 0),
-    );
-  const [newState, outputs] = [new Int32Array(tablet.nState), new Int32Array(tablet.nOut)];
-  const state = lanes(
-    rows.map((row) => row[0]),
-    tablet.nState,
-  );
-  const inputs = lanes(
-    rows.map((row) => row[1]),
-    tablet.nIn,
-  );
-  kernelOf(tablet, "lanes")(state, 0, inputs, 0, newState, 0, outputs, 0);
-  expect(newState).to.deep.equal(
-    lanes(
-      expected.map((row) => row.newState),
-      tablet.nState,
-    ),
-  );
-  expect(outputs).to.deep.equal(
-    lanes(
-      expected.map((row) => row.outputs),
-      tablet.nOut,
-    ),
-  );
+  // The code that audits 32 ticks at once accepts the reference's session, and finds its last output flipped.
+  let state = new Uint8Array(0);
+  const ticks = [...rows, ...rows].map(([, inputs]) => {
+    const tick = { state, inputs, ...referenceStep(tablet, state, inputs) };
+    state = tick.newState;
+    return tick;
+  });
+  expect(verifyTrace(tablet, traceFromTicks(tablet, ticks)).verdict).to.equal("valid");
+  setBit(ticks[40].outputs, tablet.nOut - 1, 1 - getBit(ticks[40].outputs, tablet.nOut - 1));
+  expect(verifyTrace(tablet, traceFromTicks(tablet, ticks)).firstBadTick).to.equal(40);
 }
 
 function expectVectors(tablet, vectors) {

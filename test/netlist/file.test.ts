@@ -34,6 +34,10 @@ describe("tablet files", () => {
     ["JSON with a byte-order mark and CRLF", `\ufeff\r\n${json.replaceAll("\n", "\r\n")}\r\n`],
     ["JSON in UTF-16", Buffer.from(`\ufeff${json}`, "utf16le")],
     ["wrapped hex", `${netlist.slice(2).replace(/.{16}/g, "$&\r\n")}\n\n`, counts],
+    [
+      "JSON with its version as text and a name of two lines",
+      { format: "agent-tablet/tablet", version: "1", name: "a\nb", netlist, ...counts },
+    ],
     ["raw bytes", tablet.netlist, counts],
   ]) {
     it(`are read from ${form}`, () => expect(read(content, given).hash).to.equal(tablet.hash));
@@ -58,6 +62,7 @@ describe("tablet files", () => {
       /reads agent-tablet\/tablet version 1/,
     ],
     ["cut JSON", json.slice(0, -9), /not valid JSON/],
+    ["a comment before the JSON", `// saved\n${json}`, /expected JSON, hex or raw bytes/],
     ["nothing", " \n", /empty/],
   ]) {
     it(`are refused for ${fault}`, () => expect(() => read(content, given)).to.throw(message));

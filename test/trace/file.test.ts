@@ -68,6 +68,7 @@ describe("trace files", () => {
     ["a letter that is not hex", lines[2].replace('"state":"0x0', '"state":"0xg'), /^line 4: "state": not hex/],
     ["a padding bit", lines[2].replace(/00"}/, '80"}'), /^line 4: "outputs": .* beyond the 17/],
     ["a missing key", lines[2].replace("newState", "next"), /^line 4: "newState" is missing/],
+    ["a list of ticks", `[${lines[2]}]`, /^line 4: expected a JSON object, found a list/],
     ["a second header", lines[0], /^line 4: a header in the middle/],
   ]) {
     it(`name the line with ${fault}`, () => rejects(read(withLine(line)), { message }));
