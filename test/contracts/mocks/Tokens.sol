@@ -57,7 +57,7 @@ contract MockToken is ERC20("Mock", "MOCK") {
 contract NoReturnToken {
     error AllowanceNotZero();
 
-    string public constant symbol = "MUTE";
+    string public symbol = "MUTE";
     uint8 public immutable decimals;
     mapping(address holder => uint256) public balanceOf;
     mapping(address holder => mapping(address spender => uint256)) public allowance;

@@ -41,3 +41,33 @@ contract MockWallet is IERC1271 {
         return failure == ECDSA.RecoverError.NoError && signer == owner ? this.isValidSignature.selector : bytes4(0);
     }
 }
+
+/// @notice Gives one answer to every call and payment, by returning or by reverting.
+contract FixedAnswer {
+    bool private immutable _succeeds;
+    bytes private _answer;
+
+    constructor(bool succeeds, bytes memory answer) {
+        (_succeeds, _answer) = (succeeds, answer);
+    }
+
+    fallback(bytes calldata) external payable returns (bytes memory) {
+        return Address.verifyCallResult(_succeeds, _answer);
+    }
+}
+
+/// @notice Makes one call when it is paid, and reverts with it.
+contract CallsWhenPaid {
+    address private immutable _target;
+    bytes private _data;
+
+    constructor(address target, bytes memory data) {
+        (_target, _data) = (target, data);
+    }
+
+    receive() external payable {
+        bytes memory data = _data;
+        delete _data;
+        if (data.length != 0) Address.functionCall(_target, data);
+    }
+}

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: MIT
+pragma solidity 0.8.39;
+
+import {Terms} from "../../contracts/interfaces/IEscrow.sol";
+import {Tablet} from "../../contracts/interfaces/IRegistry.sol";
+import {IDirtyLibraries} from "./mocks/IDirtyLibraries.sol";
+import {Circuit, Circuits} from "./support/Circuits.sol";
+import {Fixture} from "./support/Fixture.sol";
+import {Random} from "./support/Random.sol";
+import {Trace, Traces} from "./support/Traces.sol";
+import {deploy, vm} from "./support/Vm.sol";
+
+contract DirtyMemoryTest is Fixture {
+    using Circuits for Circuit;
+    using Traces for Trace;
+
+    IDirtyLibraries private _libraries;
+
+    function setUp() public override {
+        super.setUp();
+        _libraries = IDirtyLibraries(deploy("DirtyLibraries", ""));
+    }
+
+    function testFuzz_compile_dirtyMemory_givesTheRegistrysCode(uint256 seed) external {
+        Random memory random = Random(seed);
+        Circuit memory chosen = Circuits.any(random);
+        bytes memory code = _libraries.compile(_dirt(random), chosen.netlist(), chosen.nIn, chosen.nOut);
+        vm.assertEq(code, registry.describe(chosen.store(registry)).program.code);
+    }
+
+    function testFuzz_step_dirtyMemory_agreesWithTheReference(
+        uint256 seed,
+        bytes memory state,
+        bytes memory inputs
+    ) external {
+        Random memory random = Random(seed);
+        Circuit memory chosen = Circuits.generate(random, Circuits.Shape(300, 40, 60, 4, 400));
+        address program = registry.describe(chosen.store(registry)).program;
+        (bytes memory newState, bytes memory outputs) = chosen.stepVectors(state, inputs);
+        vm.assertEq(_libraries.step(_dirt(random), program, state, inputs), abi.encode(newState, outputs));
+    }
+
+    function testFuzz_pages_dirtyMemory_findTheSameTicksAndHash(uint256 seed) external view {
+        Random memory random = Random(seed);
+        uint256 ticks = 1 + random.below(random.below(4) == 0 ? 400 : 60);
+        Trace memory trace = Traces.record(circuit, random, ticks, 0);
+        Tablet memory stored = registry.describe(tabletId);
+        (uint256 wrong, bytes32 hash) = _libraries.check(_dirt(random), stored, ticks, trace.asProof(), false);
+        vm.assertEq(abi.encode(wrong, hash), abi.encode(0, trace.hash()));
+
+        uint256 tick = random.below(ticks);
+        trace.flip(tick, trace.wires() - 1);
+        (wrong, hash) = _libraries.check(_dirt(random), stored, ticks, trace.asClaim(), true);
+        vm.assertEq(abi.encode(wrong, hash), abi.encode(1 << (255 - (tick % 256)), trace.hash()));
+    }
+
+    /// @dev The nonces lie on both sides of each size of their encoding, up to the most jobs that an escrow can count.
+    function testFuzz_termsStore_dirtyMemoryAndAnyNonce_readsWhatItWrote(
+        uint256 seed,
+        Terms memory terms,
+        Tablet memory stored
+    ) external {
+        Random memory random = Random(seed);
+        uint8[7] memory powers = [7, 8, 16, 24, 32, 40, 48];
+        for (uint256 i; i < 2 * powers.length; ++i) {
+            uint64 nonce = uint64((1 << powers[i / 2]) - 1 + (i % 2));
+            vm.setNonce(address(_libraries), nonce);
+            (Terms memory termsRead, Tablet memory read) = _libraries.writeAndRead(_dirt(random), terms, stored, nonce);
+            vm.assertEq(abi.encode(termsRead, read), abi.encode(terms, stored));
+        }
+    }
+
+    function _dirt(Random memory random) private pure returns (bytes32) {
+        return bytes32(random.below(2) == 0 ? type(uint256).max : random.word());
+    }
+}

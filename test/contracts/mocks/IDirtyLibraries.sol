@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: MIT
+pragma solidity 0.8.39;
+
+import {Terms} from "../../../contracts/interfaces/IEscrow.sol";
+import {Tablet} from "../../../contracts/interfaces/IRegistry.sol";
+
+/// @notice Runs the libraries' assembly over memory that is full of `dirt`, as it may be after any earlier code.
+/// @dev Suites import only this, since the libraries do not compile with their settings.
+interface IDirtyLibraries {
+    function compile(bytes32 dirt, bytes calldata netlist, uint256 nIn, uint256 nOut) external returns (bytes memory);
+
+    function writeAndRead(
+        bytes32 dirt,
+        Terms calldata terms,
+        Tablet calldata tablet,
+        uint256 nonce
+    ) external returns (Terms memory, Tablet memory);
+
+    function step(
+        bytes32 dirt,
+        address program,
+        bytes calldata state,
+        bytes calldata inputs
+    ) external view returns (bytes memory);
+
+    /// @return wrong The wrong lanes of all pages together.
+    function check(
+        bytes32 dirt,
+        Tablet memory tablet,
+        uint256 ticks,
+        bytes calldata trace,
+        bool withOutputs
+    ) external view returns (uint256 wrong, bytes32 traceHash);
+}
