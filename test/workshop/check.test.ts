@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { bundledTablet, saveTablet } from "../../src/files/tablets.ts";
 import { toHex } from "../../src/netlist/bits.ts";
@@ -7,7 +7,7 @@ import { decodeFields, encodeFields } from "../../src/netlist/pins.ts";
 import { checkProperties } from "../../src/workshop/index.ts";
 import { toTablet } from "../../src/workshop/layout.ts";
 import { randomTablet, seeded } from "../support/circuits.ts";
-import { scratch, tablet as run } from "../support/cli.ts";
+import { ROOT, scratch, tablet as run } from "../support/cli.ts";
 import { plantFault, refusal } from "./support.ts";
 
 const v3 = () => bundledTablet("agents-v3");
@@ -103,6 +103,18 @@ describe("workshop: check", () => {
     });
   });
 
+  it("proves the example in the manual, and what stands under `ifdef FORMAL", async () => {
+    const [, example] = /```verilog\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/workshop.md"), "utf8"));
+    expect(verdicts(await check(`${example}\`ifdef FORMAL\nhidden: assert property (!abort);\n\`endif`))).to.deep.equal(
+      {
+        pay_is_a_grade: "holds",
+        run_enters_tool: "holds",
+        retries_restart: "holds",
+        hidden: "fails",
+      },
+    );
+  });
+
   it("takes a whole module, and parameters", async () => {
     const module = `module rules #(parameter CAP = 255) (input [7:0] turns, input [1:0] phase, input abort);
       always @* if (phase == 0 && turns >= CAP) capped: assert (abort);
@@ -135,6 +147,10 @@ describe("workshop: check", () => {
     "a pin that is declared again": ["wire abort = 0; assert property (!abort);", /^rules\.v:1: .*abort/],
     "a sequence": ["\n\nassert property (finish |=> phase == 3);", /^rules\.v:3: a property speaks of one tick/],
     "a clock": ["always @(posedge finish) assert (pay == 0);", /^rules\.v:1: only assert and assume, without a clock/],
+    "an assumption about the first tick only": [
+      "initial assume (phase == 0); assert property (phase == 0);",
+      /^rules\.v:1: .*(`initial`|\$initstate)/,
+    ],
     "a register": ["reg r; always @(posedge finish) r <= abort; assert property (!r);", /^rules\.v:1: r is a register/],
     "a file with no assertion": ["// none yet", /no assertion found/],
     "a syntax error": ["\nassert property (finish", /^rules\.v:2: syntax error/],

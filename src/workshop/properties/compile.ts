@@ -86,8 +86,8 @@ export async function compileProperties(
   const checks = Object.entries(written.module.cells).filter(([, cell]) => cell.type === "$check");
   checks.sort(([, a], [, b]) => bySource(a, b));
   for (const [, cell] of checks) {
-    if (cell.connections.TRG.length > 0 || !["assert", "assume"].includes(cell.parameters.FLAVOR ?? "")) {
-      throw new TabletError(`${written.place(cell)}: only assert and assume, without a clock, can be checked`);
+    if (Number(cell.parameters.TRG_ENABLE) !== 0 || !["assert", "assume"].includes(cell.parameters.FLAVOR ?? "")) {
+      throw new TabletError(`${written.place(cell)}: only assert and assume, without a clock or `initial`, can be checked`);
     }
     written.trace([...cell.connections.EN, ...cell.connections.A], unknownName(signals));
   }

@@ -21,7 +21,7 @@ export const MAX_OPTIMIZED_SIGNALS = 100_000;
 /** Room for the gates that a melt adds. */
 const SPARE_NODES = 256;
 /** A larger circuit has more corners to remember, and so gets more sample rows. */
-const [GATES_PER_512_ROWS, MOST_ROWS] = [400, 8_192];
+const [GATES_PER_512_ROWS, MOST_ROWS] = [400, 4_096];
 /** Steps between proofs. The interval grows while proofs succeed, since a failure loses the work of one interval. */
 const [FIRST_PROOF_STEPS, MOST_PROOF_STEPS] = [2_000, 500_000];
 /** A proof that needs more conflicts than this is dropped with its candidates. */
@@ -71,8 +71,9 @@ async function search(start: Circuit, seed: number, options: OptimizeOptions): P
     walk.start(from, samples.variables);
     const round = playRound(walk, from, melt, random);
     steps += round.steps;
+    const near = [...samples.variables.keys()].filter((index) => !walk.far[FIRST_INPUT + index]);
     // A round that went wrong says nothing of what is left to gain.
-    const passed = !round.circuit || trail.propose(round.circuit);
+    const passed = !round.circuit || trail.propose(round.circuit, near);
     idleRounds = nandCount(trail.head) < nandCount(from) ? 0 : idleRounds + Number(passed);
     melt ||= idleRounds * MEAN_WINDOW > IDLE_PASSES * nandCount(from);
     if (steps - provedAt >= interval) {

@@ -1,7 +1,7 @@
 import { type Circuit, nandCount } from "../../netlist/circuit.ts";
 import type { Random } from "../random.ts";
 import type { Walk } from "./walk.ts";
-import { chooseWindow } from "./window.ts";
+import { chooseWindow, markFar } from "./window.ts";
 
 /** Gates in the window that one round works on. */
 export const MEAN_WINDOW = 22;
@@ -34,6 +34,7 @@ export function playRound(walk: Walk, from: Circuit, melt: boolean, random: Rand
   const window = Math.ceil(MEAN_WINDOW * (0.3 + 1.4 * random.fraction()));
   let allowed = nandCount(from);
   walk.window = chooseWindow(walk.network, window, random);
+  markFar(walk.network, walk.window, walk.far);
   let steps = 0;
   if (melt) {
     steps += run(walk, window * MELT_STEPS, () => MELT_GROWTH);

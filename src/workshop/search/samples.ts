@@ -57,14 +57,15 @@ export class Samples {
     return this.#firstDifference(circuit) < 0;
   }
 
-  /** Tries a circuit on variations of the rows. Learns some of those that expose it, and says whether any did. */
-  exposes(circuit: Circuit): boolean {
-    const [{ words, width, stride }, random, count] = [this.#columns, this.#random, this.variables.length];
+  /** Tries a circuit on the rows with some of the `varied` variables changed.
+   * Learns some of those that expose it, and says whether any did. */
+  exposes(circuit: Circuit, varied: readonly number[]): boolean {
+    const [{ words, width, stride }, random] = [this.#columns, this.#random];
     let lessons = 0;
-    for (let tried = 0; tried < TEST_ROWS && lessons < MAX_LESSONS && count > 0; tried += 32 * width) {
+    for (let tried = 0; tried < TEST_ROWS && lessons < MAX_LESSONS && varied.length > 0; tried += 32 * width) {
       loadVariables(this.#columns, this.variables);
       for (let changes = 1 + random.below(4); changes > 0; changes--) {
-        const at = (FIRST_INPUT + random.below(count)) * stride;
+        const at = (FIRST_INPUT + varied[random.below(varied.length)]) * stride;
         for (let word = 0; word < width; word++) words[at + word] ^= changes === 1 ? -1 : random.word();
       }
       const row = this.#firstDifference(circuit);

@@ -25,10 +25,10 @@ export class Trail {
     return this.#candidates.at(-1) ?? this.#proved;
   }
 
-  /** Adds a candidate if it passes the quick test, and says whether it did. */
-  propose(candidate: Circuit): boolean {
+  /** Adds a candidate if it passes a quick test that varies the given variables, and says whether it did. */
+  propose(candidate: Circuit, varied: readonly number[]): boolean {
     this.#candidates.push(candidate);
-    while (this.#candidates.length > 0 && this.#samples.exposes(this.head)) this.#retreat();
+    while (this.#candidates.length > 0 && this.#samples.exposes(this.head, varied)) this.#retreat();
     return this.head === candidate;
   }
 

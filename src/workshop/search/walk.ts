@@ -34,6 +34,8 @@ export class Walk {
   readonly network: Network;
   /** The gates that steps choose from, kept up to date as gates come and go. If empty, steps choose from all. */
   window: number[] = [];
+  /** 1 for each node that steps do not try as an operand. */
+  readonly far: Uint8Array;
   readonly #columns: Columns;
   readonly #random: Random;
   /** Columns: one for each node, one for each node with the gate inverted, then the masks. */
@@ -67,6 +69,7 @@ export class Walk {
     this.#zeros = this.#ones + nodes;
     this.#cone = new Int32Array(nodes);
     this.#inCone = new Uint8Array(nodes);
+    this.far = new Uint8Array(nodes);
   }
 
   /** For circuits of the given shape, with up to `nodes` signals. */
@@ -111,16 +114,17 @@ export class Walk {
     const { words } = this.#columns;
     const inCone = this.#inCone;
     const cone = this.#cone;
+    const { far } = this;
     let coneSize = 0;
     let usable = this.#usable;
-    for (let node = 0; node < firstGate; node++) words[usable++] = node;
+    for (let node = 0; node < firstGate; node++) if (!far[node]) words[usable++] = node;
     for (let i = 0; i < size; i++) {
       const node = order[i];
       const inside = inCone[a[node]] | inCone[b[node]] | Number(node === gate);
       inCone[node] = inside;
       cone[coneSize] = words[usable] = node;
       coneSize += inside;
-      usable += Number((inside | output[node]) === 0);
+      usable += Number((inside | output[node] | far[node]) === 0);
     }
     this.#coneSize = coneSize;
     this.#usableCount = usable - this.#usable;
@@ -172,6 +176,7 @@ export class Walk {
 
   #create(a: number, b: number): number {
     const node = (this.#created[this.#createdCount++] = this.network.allocate(a, b));
+    this.far[node] = 0;
     this.#evaluate(node);
     return node;
   }

@@ -78,7 +78,7 @@ function chooseTop(modules: Record<string, Module>, asked: string | undefined, f
 export async function elaborate(
   sources: readonly Source[],
   { top: asked, parameters = {}, timeout }: DesignOptions,
-  keepDeadCode = false,
+  formal = false,
 ): Promise<Design> {
   if (sources.length === 0) throw new TabletError("no Verilog was given");
   const { modules } = await runYosys(sources, ["delete */p:* */t:$*"], { timeout });
@@ -98,7 +98,7 @@ export async function elaborate(
   async function view(commands: readonly string[]): Promise<[Nets, string[]]> {
     const result = await runYosys(sources, [...flattening, ...commands], {
       timeout,
-      keepDeadCode,
+      formal,
       helpers: { "division.v": NARROW_DIVISION },
     });
     const module = Object.values(result.modules).find(({ attributes }) => attributes.top) as Module;

@@ -27,7 +27,7 @@ export interface Registers {
 
 /** Clock edge, then for an asynchronous reset its active level and its value. */
 const PLAIN_FLOP = /^\$_DFF_([PN])(?:([PN])([01]))?_$/;
-const RESET_NAME = /^(?:[a-z]_?)?(?:rst|reset)_?[nb]?(?:_?i)?$/i;
+const RESET_NAME = /^(?!preset$)(?:sys_?|[a-z]_?)?(?:rst|reset)_?[nb]?(?:_?i)?$/i;
 const ACTIVE_LOW = /^n|[nb](?:_?i)?$/i;
 const FROM_ZERO = "but every session starts from all zeros; store it XOR its first value";
 

@@ -39,8 +39,8 @@ export interface Module {
 export interface YosysOptions extends Timeout {
   /** Files of our own that the commands name. */
   helpers?: Record<string, string>;
-  /** Keep what stands under a condition that is constantly false, such as an assertion that can never fail. */
-  keepDeadCode?: boolean;
+  /** Define FORMAL, and keep what stands under a constantly false condition, so that no assertion drops out unseen. */
+  formal?: boolean;
 }
 
 export interface YosysResult {
@@ -87,11 +87,11 @@ async function ask(request: YosysRequest, timeout: number, file: string): Promis
 export async function runYosys(
   sources: readonly Source[],
   commands: readonly string[],
-  { timeout = DEFAULT_TIMEOUT, helpers, keepDeadCode }: YosysOptions,
+  { timeout = DEFAULT_TIMEOUT, helpers, formal }: YosysOptions,
 ): Promise<YosysResult> {
   const files = { ...helpers, ...Object.fromEntries(sources.map(({ text }, i) => [sandboxName(i), `${text}\n`])) };
   const read = sources.flatMap(({ included }, i) => (included ? [] : sandboxName(i))).join(" ");
-  const flags = `-sv -mem2reg -noblackbox${keepDeadCode ? " -noopt" : ""}`;
+  const flags = `-sv -mem2reg -noblackbox${formal ? " -formal -noopt" : ""}`;
   const script = [`read_verilog ${flags} ${read}`, ...commands, `write_json ${RESULT}`].join("; ");
   const { log, result } = await ask({ script, files, result: RESULT }, timeout, sources[0].name);
   const messages = (kind: string): string[] =>
