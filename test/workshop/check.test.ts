@@ -149,7 +149,7 @@ describe("workshop: check", () => {
     "a clock": ["always @(posedge finish) assert (pay == 0);", /^rules\.v:1: only assert and assume, without a clock/],
     "an assumption about the first tick only": [
       "initial assume (phase == 0); assert property (phase == 0);",
-      /^rules\.v:1: .*(`initial`|\$initstate)/,
+      /^rules\.v:1: .*(outside initial|\$initstate)/,
     ],
     "a register": ["reg r; always @(posedge finish) r <= abort; assert property (!r);", /^rules\.v:1: r is a register/],
     "a file with no assertion": ["// none yet", /no assertion found/],

@@ -87,7 +87,9 @@ export async function compileProperties(
   checks.sort(([, a], [, b]) => bySource(a, b));
   for (const [, cell] of checks) {
     if (Number(cell.parameters.TRG_ENABLE) !== 0 || !["assert", "assume"].includes(cell.parameters.FLAVOR ?? "")) {
-      throw new TabletError(`${written.place(cell)}: only assert and assume, without a clock or `initial`, can be checked`);
+      throw new TabletError(
+        `${written.place(cell)}: only assert and assume, without a clock and outside initial, can be checked`,
+      );
     }
     written.trace([...cell.connections.EN, ...cell.connections.A], unknownName(signals));
   }
