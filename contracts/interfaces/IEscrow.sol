@@ -164,6 +164,7 @@ interface IEscrow is ITraceErrors {
     /// @notice Up to `count` jobs from index `start`, oldest first, and how many there are in all.
     function listJobs(uint256 start, uint256 count) external view returns (Job[] memory jobs, uint256 total);
 
-    /// @notice The same for claims that are still open. Closing one reorders them, so read all pages at one block.
+    /// @notice The same for claims that are still open. Closing one moves the last into its place, so read
+    /// the pages at one block, or from the last down.
     function listClaims(uint256 start, uint256 count) external view returns (Job[] memory jobs, uint256 total);
 }

@@ -8,8 +8,8 @@ import "./Opcodes.sol" as Op;
 import {MLOAD, OR, PUSH0, PUSH1, SGT, SHL} from "./Opcodes.sol";
 
 /// @title Compiles the code that moves a single tick between packed vectors and one slot for each pin
-/// @dev The tick runs in the top bit of each slot, and whatever the other bits hold is ignored. A vector of up to 512
-/// pins gets straight-line code. Most of a longer one is handled by a loop, so this code never exceeds 17,000 bytes.
+/// @dev The tick runs in the top bit of each slot, and whatever the other bits hold is ignored. The last word of a
+/// vector gets straight-line code and any before it a loop, so this code stays under 9,000 bytes and fits any program.
 library Packing {
     using Emit for uint256;
 
@@ -129,10 +129,10 @@ library Packing {
         return abi.encodePacked(Emit.push(value), Op.ADD);
     }
 
-    /// @dev How many pins of a vector the loop handles: none of a short one, and all but the last word of a long one.
+    /// @dev How many pins of a vector the loop handles: all but its last word.
     function _looped(uint256 count) private pure returns (uint256) {
         unchecked {
-            return count <= 512 ? 0 : (count - 1) & ~uint256(255);
+            return count == 0 ? 0 : (count - 1) & ~uint256(255);
         }
     }
 

@@ -115,6 +115,8 @@ library Pages {
         _allocate(page, tablet, ticks, true);
         page.index = tick / TICKS;
         page.carry = carry;
+        uint256 length = page.wires * ((Math.min(TICKS, ticks - TICKS * page.index) + 7) / 8);
+        require(columns.length == length, ITraceErrors.WrongTraceLength(length));
         _load(page, columns, 0);
     }
 

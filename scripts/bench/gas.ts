@@ -87,7 +87,7 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
     const job = await chain.getJob(contracts, opened.id);
     const grading = { grade, force: true, deliverable: SOME_HASH, evidence: SOME_HASH };
     let verdict = await chain.gradeJob(contracts, judge, job, trace, grading);
-    if (terms.witness) verdict = await chain.cosignVerdict(contracts, witness, job, trace, verdict);
+    if (terms.witness) verdict = await chain.cosignVerdict(contracts, witness, job, trace, verdict, grading);
     return { job, worker, opened, submission: { trace, verdict, force: true } };
   }
   async function prove(name: string, atMost: number | undefined, ...what: Parameters<typeof prepare>): Promise<void> {

@@ -84,7 +84,7 @@ export function nextSteps(job: Job, now: number): NextStep[] {
 }
 
 /** What a worker should know before starting on a job. `tablet` is the job's own. */
-export function jobWarnings({ terms, status }: Job, tablet: Tablet, now: number): string[] {
+export function jobWarnings({ terms, status }: Pick<Job, "terms" | "status">, tablet: Tablet, now: number): string[] {
   const named = namedJobPins(tablet);
   const pinsDiffer = named && (Object.keys(named) as (keyof JobPins)[]).some((pin) => named[pin] !== terms[pin]);
   const warnings = [pinsDiffer && "the job's finish, abort or pay pins are not the ones that the tablet names so"];

@@ -2,9 +2,9 @@ import { type Address, type Hex, maxUint128, zeroAddress, zeroHash } from "viem"
 import { RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { chainTime } from "./connect.ts";
+import { chainTime, type Client } from "./connect.ts";
 import type { Contracts } from "./contracts.ts";
-import { ContractRefusedError } from "./errors.ts";
+import { ContractRefusedError, explained } from "./errors.ts";
 import { creditOf, escrowCall } from "./jobs.ts";
 import { send, type Sent, type Signer, simulate } from "./send.ts";
 import { jobId, type JobPins, namedJobPins, type Terms } from "./terms.ts";
@@ -51,11 +51,29 @@ export async function sendFunded(
   return send(signer, escrowCall(contracts, functionName, args));
 }
 
+/** Creation code that returns `block.number`: NUMBER PUSH0 MSTORE PUSH1 32 PUSH0 RETURN. */
+const BLOCK_NUMBER_CODE = "0x435f5260205ff3";
+
+/** A claim's trace is found by the block that the escrow recorded. Rollups such as Arbitrum give it their parent's. */
+async function requireOwnBlockNumbers(client: Client): Promise<void> {
+  const blockNumber = await explained(() => client.getBlockNumber());
+  const { data = "0x0" } = await explained(() => client.call({ data: BLOCK_NUMBER_CODE, blockNumber }));
+  // Some nodes run a call as if in the next block.
+  if (BigInt(data) === blockNumber || BigInt(data) === blockNumber + 1n) return;
+  throw new TabletError(
+    "contracts on this chain see another block number than its logs have, so a claim could not be watched; open the job without a window",
+  );
+}
+
 /**
  * Opens a job with the signer as its client, and funds it.
  * @example const { id } = await openJob(contracts, client, { tablet, worker, judge, amount: parseEther("1") });
  */
-export async function openJob(contracts: Contracts, signer: Signer, offer: JobOffer): Promise<Sent & { id: Hex }> {
+export async function openJob(
+  contracts: Contracts,
+  signer: Signer,
+  offer: JobOffer,
+): Promise<Sent & { id: Hex; terms: Terms }> {
   const { tablet, worker, judge, amount, partialAmount = amount / 2n, bond = 0n, token = NATIVE } = offer;
   const { duration = DEFAULT_DURATION, window = 0, witness = zeroAddress, brief = zeroHash } = offer;
   const pins = offer.pins ?? namedJobPins(tablet);
@@ -64,6 +82,7 @@ export async function openJob(contracts: Contracts, signer: Signer, offer: JobOf
     throw new TabletError("an amount must be from 0 to 2^128 - 1 of the token's smallest unit");
   }
   if (!(duration < 2 ** 32 && window < 2 ** 32)) throw new RefusedError("the deadline or the window is far too long");
+  if (window > 0) await requireOwnBlockNumbers(contracts.client);
   const terms: Terms = {
     ...{ client: signer.address, worker, judge, witness, token, amount, partialAmount, bond, brief, ...pins },
     tablet: tablet.hash,
@@ -71,7 +90,7 @@ export async function openJob(contracts: Contracts, signer: Signer, offer: JobOf
     deadline: (await chainTime(contracts.client)) + Math.ceil(duration),
     window: Math.ceil(window),
   };
-  return { ...(await sendFunded(contracts, signer, ["open", terms], terms)), id: jobId(terms) };
+  return { ...(await sendFunded(contracts, signer, ["open", terms], terms)), id: jobId(terms), terms };
 }
 
 /** Returns an open job's amount to its client's credit: by the worker at any time, by anyone from the deadline. */

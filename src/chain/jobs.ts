@@ -69,15 +69,18 @@ async function listPage(
   return { jobs: jobs.map(toJob), total };
 }
 
+/**
+ * Reads from the last page down. Closing a claim moves only the last one, to a lower place, so no claim that stays open
+ * is missed, and the pages need not come from one block, which a node may forget before a long list has been read.
+ */
 async function listAll(contracts: Contracts, functionName: "listJobs" | "listClaims", block?: bigint): Promise<Job[]> {
-  // Every page is read at one block, since closing a claim reorders the others.
-  const blockNumber = block ?? (await explained(() => contracts.client.getBlockNumber()));
-  const all: Job[] = [];
-  for (let start = 0n; ; start += JOBS_PER_CALL) {
-    const { jobs, total } = await listPage(contracts, functionName, [start, JOBS_PER_CALL], blockNumber);
-    all.push(...jobs);
-    if (start + JOBS_PER_CALL >= total) return all;
+  const first = await listPage(contracts, functionName, [0n, JOBS_PER_CALL], block);
+  if (first.total <= JOBS_PER_CALL) return first.jobs;
+  const pages: Job[][] = [];
+  for (let page = (first.total - 1n) / JOBS_PER_CALL; page >= 0n; page--) {
+    pages.unshift((await listPage(contracts, functionName, [page * JOBS_PER_CALL, JOBS_PER_CALL])).jobs);
   }
+  return [...new Map(pages.flat().map((job) => [job.id, job])).values()];
 }
 
 /** Every job, oldest first. */
@@ -85,7 +88,7 @@ export function listJobs(contracts: Contracts): Promise<Job[]> {
   return listAll(contracts, "listJobs");
 }
 
-/** Every job that is claimed and not yet closed. It reads no logs, and closed jobs cost nothing. */
+/** Every job that is claimed and not yet closed, as of `blockNumber` or later. It reads no logs or closed jobs. */
 export function listClaims(contracts: Contracts, blockNumber?: bigint): Promise<Job[]> {
   return listAll(contracts, "listClaims", blockNumber);
 }

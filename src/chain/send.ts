@@ -7,7 +7,9 @@ import {
   custom,
   encodeFunctionData,
   type Hex,
+  InternalRpcError,
   keccak256,
+  LimitExceededRpcError,
   type LocalAccount,
   type TransactionReceipt,
   type Transport,
@@ -19,6 +21,7 @@ import { explain, explained } from "./errors.ts";
 
 /** The most gas that one transaction may use (EIP-7825). */
 export const GAS_CAP = 16_777_216n;
+const SEND_RETRIES = 5;
 const RECEIPT_TIMEOUT_MS = 600_000;
 
 /** Who sends transactions and signs verdicts. */
@@ -104,6 +107,37 @@ export async function simulate({ client, address }: Signer, call: Call): Promise
   return { to: call.address, data: encodeFunctionData(call), value: call.value, gas: gasLimit(estimate) };
 }
 
+/** What a failed request says of the transaction in it. */
+function fateOf(error: unknown): "busy" | "unknown" | "refused" {
+  const { status, code } = error as { status?: number; code?: number };
+  if (status === 429 || code === 429 || code === LimitExceededRpcError.code) return "busy";
+  return typeof code === "number" && code !== InternalRpcError.code && code !== -1 ? "refused" : "unknown";
+}
+
+/**
+ * Sends signed bytes, again and again if need be, which is harmless. It fails only if no attempt can have reached the
+ * pool: to report failure for a transaction that is then mined would invite paying twice.
+ */
+async function sendSigned(client: Client, signed: Hex): Promise<Hex> {
+  const hash = keccak256(signed);
+  let mayBeTaken = false;
+  for (let attempt = 0; ; attempt++) {
+    try {
+      await client.request({ method: "eth_sendRawTransaction", params: [signed] }, { retryCount: 0 });
+      return hash;
+    } catch (error) {
+      const fate = fateOf(error);
+      mayBeTaken ||= fate === "unknown";
+      if (fate === "refused" || attempt === SEND_RETRIES) {
+        const lookUp = { method: "eth_getTransactionByHash" as const, params: [hash] as [Hex] };
+        if (mayBeTaken || (await client.request(lookUp).catch(() => null))) return hash;
+        throw explain(error);
+      }
+    }
+    await new Promise((resolve) => setTimeout(resolve, 150 * 2 ** attempt));
+  }
+}
+
 /** Hands a transaction to the node, with estimated fees and the next nonce unless they are given. */
 export async function broadcast(
   { client, address, wallet }: Signer,
@@ -114,16 +148,7 @@ export async function broadcast(
   const signed = await explained(async () =>
     wallet.signTransaction(await wallet.prepareTransactionRequest(transaction)),
   );
-  const hash = keccak256(signed);
-  try {
-    // Sending the same signed bytes again is harmless, so the transport may retry.
-    await client.request({ method: "eth_sendRawTransaction", params: [signed] });
-  } catch (error) {
-    // The answer may have been lost after the node took it. Reporting failure then would invite paying twice.
-    const known = await client.request({ method: "eth_getTransactionByHash", params: [hash] }).catch(() => undefined);
-    if (known === null) throw explain(error);
-  }
-  return hash;
+  return sendSigned(client, signed);
 }
 
 async function confirmed({ client, confirmations }: Signer, hash: Hex): Promise<Sent> {

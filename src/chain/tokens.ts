@@ -14,6 +14,8 @@ export interface Token {
   decimals: number;
 }
 
+const inUnits = (address: Address): Token => ({ address, decimals: 0, symbol: "units" });
+
 /**
  * Reads a token's decimals and symbol. Both are optional in ERC-20: without decimals, amounts are in its smallest
  * unit. Anyone can choose a symbol, so only a plain, short one is shown.
@@ -31,10 +33,15 @@ export async function readToken(client: Client, address: Address): Promise<Token
   ]);
   if (decimals === undefined || decimals > 255) {
     if (!(await explained(() => client.getCode({ address })))) throw new TabletError(`there is no token at ${address}`);
-    return { address, decimals: 0, symbol: "units" };
+    return inUnits(address);
   }
   const plain = /^[\w.$-]{1,12}$/.test(symbol) && symbol.toUpperCase() !== client.chain.nativeCurrency.symbol;
   return { address, decimals, symbol: plain ? symbol : "tokens" };
+}
+
+/** {@link readToken} for showing amounts only. Anyone can open a job in a token that fails, so this never does. */
+export function displayToken(client: Client, address: Address): Promise<Token> {
+  return readToken(client, address).catch(() => inUnits(address));
 }
 
 /** Reads an amount in whole tokens, such as `0.5`. It is never rounded. */

@@ -4,7 +4,9 @@ import {
   type Hex,
   isAddressEqual,
   parseAbi,
+  parseSignature,
   recoverAddress,
+  serializeSignature,
   type TypedDataDefinition,
   zeroAddress,
   zeroHash,
@@ -46,6 +48,7 @@ export interface Grading extends ReplayOptions {
 }
 
 const MAX_TICKS = 0xffff;
+const HALF_CURVE_ORDER = 0x7fffffffffffffffffffffffffffffff5d576e7357a4501ddfe92f46681b20a0n;
 const ERC1271_ABI = parseAbi(["function isValidSignature(bytes32 hash, bytes signature) view returns (bytes4)"]);
 const ERC1271_VALID = "0x1626ba7e";
 
@@ -69,12 +72,22 @@ export function verdictTypedData(verdict: Verdict): TypedDataDefinition {
   };
 }
 
+async function recovers(verdict: Verdict, signature: Hex, signer: Address): Promise<boolean> {
+  const hash = hashTypedData(verdictTypedData(verdict));
+  return isAddressEqual(await recoverAddress({ hash, signature }).catch(() => zeroAddress), signer);
+}
+
+/** The escrow takes one form of an ECDSA signature: 65 bytes, with a low `s` and a `v` of 27 or 28. */
+function isCanonical(signature: Hex): boolean {
+  return /^0x.{128}1[bc]$/i.test(signature) && BigInt(`0x${signature.slice(66, 130)}`) <= HALF_CURVE_ORDER;
+}
+
 /** Whether the job's judge or witness signed a verdict, decided as the escrow does: ECDSA, then ERC-1271. */
 export async function isSignedBy({ client }: Contracts, job: Job, verdict: Verdict, role: Role): Promise<boolean> {
   const [address, signature] = [job.terms[role], verdict[`${role}Signature`]];
   if (signature === undefined) return false;
   const hash = hashTypedData(verdictTypedData(verdict));
-  if (isAddressEqual(await recoverAddress({ hash, signature }).catch(() => zeroAddress), address)) return true;
+  if (isCanonical(signature) && (await recovers(verdict, signature, address))) return true;
   const answer = await explained(() =>
     client.readContract({ address, abi: ERC1271_ABI, functionName: "isValidSignature", args: [hash, signature] }),
   ).catch((error: unknown) => {
@@ -96,7 +109,10 @@ async function addSignature(
     if (!wallet) throw new TabletError(`${address} signs elsewhere: give its signature of the verdict's typed data`);
     return explained(() => wallet.signTypedData(verdictTypedData(verdict)));
   };
-  const signed = { ...verdict, [`${role}Signature`]: typeof by === "string" ? by : await sign(by) };
+  let signature = typeof by === "string" ? by : await sign(by);
+  // Some hardware wallets end a signature in 0 or 1.
+  if (await recovers(verdict, signature, job.terms[role])) signature = serializeSignature(parseSignature(signature));
+  const signed = { ...verdict, [`${role}Signature`]: signature };
   if (await isSignedBy(contracts, job, signed, role)) return signed;
   const who = typeof by === "string" ? "this signature" : by.address;
   throw new RefusedError(`the job's ${role} is ${job.terms[role]}, and ${who} does not sign for it`);
@@ -137,21 +153,37 @@ export function checkVerdict(contracts: Contracts, job: Job, session: Trace, ver
   }
 }
 
-/** The witness adds its signature to a verdict that the judge signed for exactly the session that it saw. */
+/** What the witness saw. Without an evidence head of its own, it signs only a verdict that names none. */
+export interface Witnessing extends ReplayOptions {
+  evidence?: Hex;
+}
+
+/** Refuses a verdict unless the judge signed it for exactly the session that the witness saw. */
+export async function checkWitnessed(
+  contracts: Contracts,
+  job: Job,
+  trace: Trace,
+  verdict: Verdict,
+  seen: Witnessing,
+): Promise<void> {
+  if (job.terms.witness === zeroAddress) throw new RefusedError("the job names no witness");
+  checkVerdict(contracts, job, await jobSession(contracts, job, trace, seen), verdict);
+  if (verdict.evidence !== (seen.evidence ?? zeroHash)) {
+    throw new RefusedError("the verdict names another evidence head than the session has");
+  }
+  if (!(await isSignedBy(contracts, job, verdict, "judge")))
+    throw new RefusedError("the judge did not sign this verdict");
+}
+
+/** The witness adds its signature, after {@link checkWitnessed}. */
 export async function cosignVerdict(
   contracts: Contracts,
   witness: Signer | Hex,
   job: Job,
   trace: Trace,
   verdict: Verdict,
-  options: ReplayOptions & { evidence?: Hex } = {},
+  seen: Witnessing = {},
 ): Promise<Verdict> {
-  if (job.terms.witness === zeroAddress) throw new RefusedError("the job names no witness");
-  checkVerdict(contracts, job, await jobSession(contracts, job, trace, options), verdict);
-  if (options.evidence && options.evidence !== verdict.evidence) {
-    throw new RefusedError("the verdict names another evidence head than the session has");
-  }
-  if (!(await isSignedBy(contracts, job, verdict, "judge")))
-    throw new RefusedError("the judge did not sign this verdict");
+  await checkWitnessed(contracts, job, trace, verdict, seen);
   return addSignature(contracts, job, verdict, "witness", witness);
 }

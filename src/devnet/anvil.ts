@@ -13,6 +13,8 @@ export interface LocalChain {
   stop(): Promise<void>;
 }
 
+const STATES_KEPT = 256;
+
 /** The platform's own binary. The npm wrapper would stand between us and the process that we must be able to stop. */
 function anvilBinary(): string {
   const platform = `${process.platform}-${process.arch === "x64" ? "amd64" : process.arch}`;
@@ -33,7 +35,9 @@ export async function startChain({
   args = [],
 }: { port?: number; args?: string[] } = {}): Promise<LocalChain> {
   const options = ["--host", "127.0.0.1", "--port", String(port), "--enable-tx-gas-limit", "--slots-in-an-epoch", "1"];
-  const child = spawn(anvilBinary(), [...options, ...args], { stdio: ["ignore", "pipe", "pipe"] });
+  // Without this, anvil writes the state of every old block to disk, and leaves it there when it is stopped.
+  const history = ["--prune-history", String(STATES_KEPT)];
+  const child = spawn(anvilBinary(), [...options, ...history, ...args], { stdio: ["ignore", "pipe", "pipe"] });
   const kill = (): boolean => child.kill();
   process.once("exit", kill);
   const ended = once(child, "close").then(() => void process.off("exit", kill));

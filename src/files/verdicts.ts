@@ -30,7 +30,7 @@ export function evidenceOf(header: TraceHeader | undefined): Hex | undefined {
 }
 
 /**
- * Keeps the first verdict that a judge signs on a job under `directory`, and refuses any other: a verdict cannot be
+ * Keeps the first verdict that is signed on a job under `directory`, and refuses any other: a verdict cannot be
  * taken back, so the worker could submit whichever pays more.
  */
 export async function keepFirstVerdict(directory: string, verdict: Verdict): Promise<void> {
@@ -46,6 +46,8 @@ export async function keepFirstVerdict(directory: string, verdict: Verdict): Pro
   ).finally(() => rm(draft));
   const first = await readVerdictFile(path);
   if (hashTypedData(verdictTypedData(first)) !== hashTypedData(verdictTypedData(verdict))) {
-    throw new RefusedError(`the judge has signed another verdict for this job, and signs only once: see ${path}`);
+    throw new RefusedError(
+      `the judge or witness has signed another verdict for this job, and signs only once: see ${path}`,
+    );
   }
 }

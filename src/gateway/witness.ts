@@ -45,7 +45,10 @@ export function createWitness(journal: Journal, key: () => Promise<WitnessKey>, 
     await checker?.settle(id);
     const tablet = journal.tablet(journal.summary(id).tablet);
     const { trace } = await parseTraceFile([Buffer.from([...journal.traceLines(id)].join(""))], () => tablet);
-    return cosignVerdict(contracts, signer, job, trace, verdict, { tablet });
+    return cosignVerdict(contracts, signer, job, trace, verdict, {
+      tablet,
+      evidence: journal.summary(id).evidenceHead,
+    });
   }
 
   return async (id, json) => {

@@ -93,6 +93,11 @@ describe("the registry", () => {
     }
   });
 
+  it("runs on a node that forgets old states, rather than leave them on disk", async () => {
+    await world.node.request({ method: "anvil_mine", params: [300] });
+    await rejects(world.node.getBalance({ address: world.client.address, blockNumber: 1n }), /BlockOutOfRange/);
+  });
+
   it("gives the same id again, and sends nothing for it", async () => {
     expect(await storeTablet(world.contracts, world.worker, world.tablet)).to.deep.include({
       id: 1n,

@@ -32,6 +32,8 @@ export const AWKWARD_TABLETS = {
 export const LARGEST_TABLETS = {
   "4,000 outputs of 8,192 inputs": () => patternTablet(8192, 4000, 4000, (i) => nand(2 + 2 * i, 3 + 2 * i)),
   "4,000 LATCH records that are all outputs": () => patternTablet(8192, 4000, 4000, (i) => latch(2 + 2 * i)),
+  "two words of state beside 3,840 outputs": () =>
+    patternTablet(8192, 3840, 4000, (i) => (i < 3488 ? nand(2 + 2 * i, 3 + 2 * i) : latch(2 + 2 * i))),
   // Each gate is read twice, the second time as late as can be, so none is inlined and few slots are reused.
   "4,000 gates that all need a slot": () =>
     patternTablet(40, 4, 4000, (i) => nand(41 + i, i < 2000 ? 2 + (i % 40) : 42 + i - 2000)),

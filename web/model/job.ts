@@ -4,7 +4,7 @@ import { attachContracts, type Contracts } from "../../src/chain/contracts.ts";
 import { auditClaim } from "../../src/chain/dispute.ts";
 import { getJob, type Job } from "../../src/chain/jobs.ts";
 import { jobTablet } from "../../src/chain/session.ts";
-import { readToken, type Token } from "../../src/chain/tokens.ts";
+import { displayToken, type Token } from "../../src/chain/tokens.ts";
 import { parseAddress, parseHash } from "../../src/chain/values.ts";
 import { messageOf, within } from "../../src/errors.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
@@ -59,7 +59,7 @@ export async function openDossier(rpc: string, query: JobQuery, open: readonly T
   const named = open.find(({ hash }) => hash === job.terms.tablet);
   const [tablet, token, now] = await Promise.all([
     jobTablet(contracts, job, named),
-    readToken(contracts.client, job.terms.token),
+    displayToken(contracts.client, job.terms.token),
     chainTime(contracts.client),
   ]);
   const warnings = jobWarnings(job, tablet, now);

@@ -3,7 +3,7 @@ import { payouts } from "../../chain/advice.ts";
 import type { Contracts } from "../../chain/contracts.ts";
 import { getJob, type Job } from "../../chain/jobs.ts";
 import { type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
-import { formatAmount, readToken, type Token } from "../../chain/tokens.ts";
+import { formatAmount, displayToken, type Token } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
 import { within } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
@@ -88,8 +88,10 @@ export async function reportChange(
   describe: (job: Job, money: string) => string[],
   extra: object = {},
 ): Promise<void> {
-  const job = await getJob(contracts, id, sent.receipt.blockNumber);
-  const money = describePayouts(job, await readToken(contracts.client, job.terms.token));
-  const result = { job: id, status: job.status, pay: job.pay, hash: sent.hash, gas: sent.gas, ...extra };
-  report(options, result, [...describe(job, money), transactionLine(sent)]);
+  const result = { job: id, hash: sent.hash, gas: sent.gas, ...extra };
+  const job = await getJob(contracts, id, sent.receipt.blockNumber).catch(() => undefined);
+  // The transaction succeeded, whatever the node does now.
+  if (!job) return report(options, result, [`Done; see "tablet job show".`, transactionLine(sent)]);
+  const money = describePayouts(job, await displayToken(contracts.client, job.terms.token));
+  report(options, { ...result, status: job.status, pay: job.pay }, [...describe(job, money), transactionLine(sent)]);
 }

@@ -78,19 +78,20 @@ async function open(options: Options): Promise<void> {
   );
   const offer = await offerOf(contracts, token, options);
   await asSigner(contracts, options, async (signer) => {
-    const sent = await openJob(contracts, signer, offer);
-    const job = await getJob(contracts, sent.id, sent.receipt.blockNumber);
-    const { amount, partialAmount, deadline, window, bond } = job.terms;
-    report(options, { job: job.id, number: job.number, hash: sent.hash, gas: sent.gas }, [
-      `Opened job ${job.number}: ${job.id}`,
+    const now = await chainTime(contracts.client);
+    const { id, terms, ...sent } = await openJob(contracts, signer, offer);
+    // The money has moved, so nothing after this may fail: the client would try again, and pay twice.
+    const job = await getJob(contracts, id, sent.receipt.blockNumber).catch(() => undefined);
+    const { amount, partialAmount, deadline, window, bond } = terms;
+    report(options, { job: id, number: job?.number, hash: sent.hash, gas: sent.gas }, [
+      `Opened job${job ? ` ${job.number}` : ""}: ${id}`,
       `It pays ${formatAmount(amount, token)} in full or ${formatAmount(partialAmount, token)} in part, until ${formatTime(deadline)}.`,
       window
         ? `It takes claims with a bond of ${formatAmount(bond, token)}. A bad one must be challenged within ${formatDuration(window)}: run "tablet watch".`
         : "It is paid by proof only, so nobody has to watch it.",
       transactionLine(sent),
     ]);
-    for (const warning of jobWarnings(job, offer.tablet, await chainTime(contracts.client)))
-      note(`warning: ${warning}`);
+    for (const warning of jobWarnings({ terms, status: "open" }, offer.tablet, now)) note(`warning: ${warning}`);
   });
 }
 

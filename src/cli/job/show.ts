@@ -5,7 +5,7 @@ import { chainTime } from "../../chain/connect.ts";
 import { auditClaim } from "../../chain/dispute.ts";
 import { STATUSES } from "../../chain/errors.ts";
 import { type Job, listJobs } from "../../chain/jobs.ts";
-import { formatAmount, NATIVE, readToken, type Token } from "../../chain/tokens.ts";
+import { formatAmount, NATIVE, displayToken, type Token } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
 import { formatDuration, formatTime, plural } from "../../format.ts";
 import { GRADES } from "../../netlist/known.ts";
@@ -33,17 +33,21 @@ function statusText({ status, pay }: Job): string {
   return status === "paid" || status === "claimed" ? `${status} (${pay ? GRADES[pay] : "no"} pay)` : status;
 }
 
-async function replayClaim({
-  contracts,
-  job,
-  tablet,
-}: JobContext): Promise<{ text: string; firstBadTick?: number | null }> {
+/** What a replay of a claim found. */
+interface Replay {
+  outcome: "right" | "wrong" | "unchecked";
+  text: string;
+  firstBadTick?: number | null;
+}
+
+async function replayClaim({ contracts, job, tablet }: JobContext): Promise<Replay> {
   try {
     const { fault } = await auditClaim(contracts, job, tablet);
-    return { text: fault ? `WRONG at tick ${fault.tick}` : "every tick is right", firstBadTick: fault?.tick ?? null };
+    if (!fault) return { outcome: "right", text: "every tick is right", firstBadTick: null };
+    return { outcome: "wrong", text: `WRONG at tick ${fault.tick}`, firstBadTick: fault.tick };
   } catch (error) {
     if (!(error instanceof TabletError)) throw error;
-    return { text: `NOT CHECKED: ${error.message}` };
+    return { outcome: "unchecked", text: `NOT CHECKED: ${error.message}` };
   }
 }
 
@@ -66,23 +70,31 @@ function termRows({ job: { terms }, tablet }: JobContext, token: Token): string[
 async function show(id: string, options: ContractOptions): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
-  const [token, now] = await Promise.all([readToken(contracts.client, job.terms.token), chainTime(contracts.client)]);
+  const [token, now] = await Promise.all([
+    displayToken(contracts.client, job.terms.token),
+    chainTime(contracts.client),
+  ]);
   const replay = job.claim && (await replayClaim(context));
   const [next, warnings] = [nextSteps(job, now), jobWarnings(job, tablet, now)];
+  if (replay?.outcome === "unchecked") warnings.push(`the claim is ${replay.text}`);
   const rows = termRows(context, token);
   if (job.ticks) rows.push(["session", `${plural(job.ticks, "tick")}; ${replay?.text ?? "proved on chain"}`]);
   if (job.status !== "open")
     rows.push([job.status === "claimed" ? "if settled" : "credited", describePayouts(job, token)]);
-  report(options, { ...jobJson(job), token, firstBadTick: replay?.firstBadTick, next, warnings }, [
-    `Job ${job.number}, ${statusText(job)}: ${job.id}`,
-    ...table(rows, "  "),
-    ...(next.length ? ["Next:"] : []),
-    ...table(
-      next.map(({ who, text }) => [who, text]),
-      "  ",
-    ),
-    ...warnings.map((warning) => `Warning: ${warning}.`),
-  ]);
+  report(
+    options,
+    { ...jobJson(job), token, replay: replay?.outcome, firstBadTick: replay?.firstBadTick, next, warnings },
+    [
+      `Job ${job.number}, ${statusText(job)}: ${job.id}`,
+      ...table(rows, "  "),
+      ...(next.length ? ["Next:"] : []),
+      ...table(
+        next.map(({ who, text }) => [who, text]),
+        "  ",
+      ),
+      ...warnings.map((warning) => `Warning: ${warning}.`),
+    ],
+  );
 }
 
 async function list(options: ContractOptions & { party?: string; status?: string }): Promise<void> {
@@ -95,7 +107,7 @@ async function list(options: ContractOptions & { party?: string; status?: string
   const tokens = new Map<Address, Token>();
   const rows = [["no.", "status", "amount", "session", "job"]];
   for (const job of options.json ? [] : jobs) {
-    const token = tokens.get(job.terms.token) ?? (await readToken(contracts.client, job.terms.token));
+    const token = tokens.get(job.terms.token) ?? (await displayToken(contracts.client, job.terms.token));
     tokens.set(token.address, token);
     const session = isWitnessed(job.terms) ? "witnessed" : "self-reported";
     rows.push([String(job.number), statusText(job), formatAmount(job.terms.amount, token), session, job.id]);

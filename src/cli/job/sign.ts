@@ -1,10 +1,18 @@
 import type { Command } from "commander";
 import type { Hex } from "viem";
 import { isWitnessed } from "../../chain/advice.ts";
+import { DEV_CHAIN_ID } from "../../chain/connect.ts";
 import type { Signer } from "../../chain/send.ts";
 import { payOf } from "../../chain/terms.ts";
 import { verdictJson } from "../../chain/verdict-file.ts";
-import { cosignVerdict, draftVerdict, gradeJob, type Verdict, verdictTypedData } from "../../chain/verdict.ts";
+import {
+  checkWitnessed,
+  cosignVerdict,
+  draftVerdict,
+  gradeJob,
+  type Verdict,
+  verdictTypedData,
+} from "../../chain/verdict.ts";
 import { within } from "../../errors.ts";
 import { hashFile } from "../../files/io.ts";
 import { readTraceFile, tabletChooser } from "../../files/traces.ts";
@@ -19,14 +27,14 @@ import { wholeNumber } from "../options.ts";
 import { note, report, toJson } from "../output.ts";
 import { JOB_HELP, type JobContext, jobContext, type JobOptions, readingCommand } from "./context.ts";
 
-interface SigningOptions extends JobOptions {
+interface SigningOptions extends JobOptions, DataOptions {
   force?: boolean;
   typedData?: boolean;
   signature?: string;
 }
 
 function signingCommand(parent: Command, name: string, summary: string): Command {
-  return withSigner(readingCommand(parent, name, summary))
+  return withData(withSigner(readingCommand(parent, name, summary)))
     .argument("<job>", JOB_HELP)
     .argument("<trace>", "the session")
     .option("--force", "skip the replay, to rehearse a dispute")
@@ -39,24 +47,34 @@ async function signatory({ contracts }: JobContext, { signature, ...options }: S
   return within("--signature", () => toHex(parseHex(signature)));
 }
 
+/**
+ * Records a verdict before it, or the data to sign for it, leaves this process. A rehearsal on a development chain
+ * is exempt.
+ */
+async function signOnce(verdict: Verdict, options: SigningOptions): Promise<void> {
+  if (!options.force || verdict.chainId !== DEV_CHAIN_ID) await keepFirstVerdict(options.data, verdict);
+}
+
 const printTypedData = (verdict: Verdict): void => console.log(toJson(verdictTypedData(verdict)));
 
 async function grade(
   id: string,
   file: string,
-  options: SigningOptions & DataOptions & { grade: number; out: string; deliverable?: string },
+  options: SigningOptions & { grade: number; out: string; deliverable?: string },
 ): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
   const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
   const deliverable = options.deliverable === undefined ? undefined : await hashFile(options.deliverable);
   const grading = { grade: options.grade, force: options.force, tablet, deliverable, evidence: evidenceOf(header) };
-  if (options.typedData) return printTypedData(await draftVerdict(contracts, job, trace, grading));
-
-  const verdict = await gradeJob(contracts, await signatory(context, options), job, trace, grading);
+  const verdict = options.typedData
+    ? await draftVerdict(contracts, job, trace, grading)
+    : await gradeJob(contracts, await signatory(context, options), job, trace, grading);
   const pay = payOf(job.terms, tickAt(trace, verdict.ticks - 1).outputs);
-  if (pay > verdict.grade) note(`warning: the session ends with pay ${pay}, so with this grade it cannot be submitted`);
-  else if (!options.force) await keepFirstVerdict(options.data, verdict);
+  if (pay <= verdict.grade) await signOnce(verdict, options);
+  else note(`warning: the session ends with pay ${pay}, so with this grade it cannot be submitted`);
+  if (options.typedData) return printTypedData(verdict);
+
   await writeVerdictFile(options.out, verdict);
   report(options, { ...verdictJson(verdict), out: options.out }, [
     `Signed grade ${verdict.grade} (${GRADES[verdict.grade]}) for ${plural(verdict.ticks, "tick")}, in ${options.out}.`,
@@ -73,17 +91,21 @@ async function cosign(
   const { contracts, job, tablet } = context;
   const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
   const graded = await readVerdictFile(options.verdict);
-  if (options.typedData) return printTypedData(graded);
+  const seen = { force: options.force, tablet, evidence: evidenceOf(header) };
+  if (options.typedData) await checkWitnessed(contracts, job, trace, graded, seen);
+  const verdict = options.typedData
+    ? graded
+    : await cosignVerdict(contracts, await signatory(context, options), job, trace, graded, seen);
+  await signOnce(verdict, options);
+  if (options.typedData) return printTypedData(verdict);
 
-  const replay = { force: options.force, tablet, evidence: evidenceOf(header) };
-  const verdict = await cosignVerdict(contracts, await signatory(context, options), job, trace, graded, replay);
   const out = options.out ?? options.verdict;
   await writeVerdictFile(out, verdict);
   report(options, { ...verdictJson(verdict), out }, `Added the witness's signature to ${out}.`);
 }
 
 export function registerSigning(parent: Command): void {
-  withData(signingCommand(parent, "grade", "replay a session and sign its grade, as the judge"))
+  signingCommand(parent, "grade", "replay a session and sign its grade, as the judge")
     .requiredOption("--grade <n>", "0 none, 1 partial, 2 full", wholeNumber(0, 2))
     .requiredOption("--out <verdict>", "the verdict file to write")
     .option("--deliverable <file>", "the work that was graded; the verdict names its hash")

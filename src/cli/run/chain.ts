@@ -3,7 +3,7 @@ import { isWitnessed, jobWarnings } from "../../chain/advice.ts";
 import { chainTime, type Client, connect } from "../../chain/connect.ts";
 import { locateTablet } from "../../chain/registry.ts";
 import { createSigner, type Signer } from "../../chain/send.ts";
-import { formatAmount, readToken } from "../../chain/tokens.ts";
+import { formatAmount, displayToken } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
 import { accountFromKey } from "../../files/keys.ts";
@@ -79,7 +79,7 @@ async function describePayment(
     relative(".", it),
   );
   if (payment.status === "paid") {
-    const earned = formatAmount(payment.earned, await readToken(contracts.client, job.terms.token));
+    const earned = formatAmount(payment.earned, await displayToken(contracts.client, job.terms.token));
     const proof = payment.hash ? `Proved in ${payment.hash}` : "The job is already closed";
     return [
       `${proof}: the worker earned ${earned}.`,
