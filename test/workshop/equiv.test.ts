@@ -99,6 +99,21 @@ describe("workshop: equiv", () => {
     );
   });
 
+  it("tells how far an enumeration has come and how long is left, until it is stopped", async () => {
+    const stop = new AbortController();
+    let told;
+    const onProgress = (progress) => {
+      told = progress;
+      stop.abort();
+    };
+    const options = { exhaustive: true, threads: 1, signal: stop.signal, onProgress };
+    expect(await refusal(() => proveEquivalent(multiplier(18), multiplier(18), options))).to.match(
+      /^undecided after \d+%/,
+    );
+    expect(told.fraction).to.be.above(0).and.below(1);
+    expect(told.secondsLeft).to.be.above(1);
+  });
+
   it("refuses at once to enumerate what could not finish", async () => {
     for (const [bits, message] of [
       [30, /2\^60 rows would take \d+ days/],

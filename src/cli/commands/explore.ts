@@ -6,7 +6,7 @@ import { describeEnding, endingOf, endingPins } from "../../netlist/ending.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
 import { describeBits } from "../../netlist/pins.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { formatTicks, formatTraceHeader } from "../../trace/file.ts";
+import { formatTraceFile } from "../../trace/file.ts";
 import { tickAt, type Trace } from "../../trace/trace.ts";
 import { type ExploreOptions, exploreTablet, shortestSession } from "../../workshop/explore/explore.ts";
 import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
@@ -94,7 +94,7 @@ export function register(command: Command): void {
         options.reach === undefined ? survey(tablet, limits) : reach(tablet, options.reach, limits);
       const out = trace && options.out;
       if (trace && out !== undefined) {
-        await writeFileWhole(out, formatTraceHeader(tablet) + formatTicks(trace));
+        await writeFileWhole(out, formatTraceFile(tablet, trace));
         lines.push(`Wrote ${plural(trace.ticks, "tick")} to ${out}.`);
       }
       report(options, { ...json, out }, lines);

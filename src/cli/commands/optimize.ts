@@ -5,6 +5,7 @@ import { nandCount } from "../../netlist/circuit.ts";
 import { DEFAULT_SECONDS, optimizeTablet } from "../../workshop/search/optimize.ts";
 import { duration, TABLET_HELP, type TabletOptions, wholeNumber, withTabletOptions } from "../options.ts";
 import { note, report } from "../output.ts";
+import { stopRequested } from "../stop.ts";
 import { tabletJson } from "../tablet-summary.ts";
 import { assertWritable, progressNotes } from "../workshop.ts";
 
@@ -29,7 +30,7 @@ export function register(command: Command): void {
       const before = await loadTablet(spec, options);
       await assertWritable(options.out);
       const stop = new AbortController();
-      process.once("SIGINT", () => {
+      void stopRequested().then(() => {
         note("Stopping, to prove and write the smallest so far.");
         stop.abort();
       });

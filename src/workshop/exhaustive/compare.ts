@@ -32,6 +32,8 @@ export interface EnumerateOptions {
   threads?: number;
   /** Seconds. Sizes that could not finish in this time are refused at once. Default: a day. */
   timeout?: number;
+  /** Stops the enumeration, which then fails. */
+  signal?: AbortSignal;
   onProgress?: (progress: RowProgress) => void;
 }
 
@@ -69,7 +71,7 @@ export async function enumerateRows(
   b: Circuit,
   options: EnumerateOptions = {},
 ): Promise<Uint8Array | undefined> {
-  const { threads = availableParallelism(), timeout = DEFAULT_TIMEOUT_SECONDS, onProgress } = options;
+  const { threads = availableParallelism(), timeout = DEFAULT_TIMEOUT_SECONDS, signal, onProgress } = options;
   const plan = checkedPlan(a, b, threads, timeout);
   const chunks = 2 ** plan.fixed.length;
   const counter = (): BigInt64Array => new BigInt64Array(new SharedArrayBuffer(8));
@@ -84,9 +86,9 @@ export async function enumerateRows(
     const memory = await new Promise<Uint8Array | undefined>((resolve, reject) => {
       timer = setInterval(() => {
         const [seconds, done] = [(performance.now() - start) / 1000, fraction()];
-        if (seconds > timeout) {
+        if (seconds > timeout || signal?.aborted) {
           const share = `${Math.floor(100 * done)}% of the rows`;
-          reject(new TabletError(`undecided after ${describeSeconds(timeout)} and ${share}; raise --timeout`));
+          reject(new TabletError(`undecided after ${share}: ${signal?.aborted ? "stopped" : "raise --timeout"}`));
         } else if (done > 0) onProgress?.({ fraction: done, secondsLeft: (seconds * (1 - done)) / done });
       }, REPORT_EVERY_MS);
       const answers = workers.map(async (worker) => {

@@ -153,8 +153,8 @@ export class Walk {
     let count = this.#usableCount;
     for (let i = 0; i < size && limit > 1; i++) {
       const node = order[i];
-      if (output[node] && output[node] < limit && !this.#inCone[node])
-        this.#columns.words[this.#usable + count++] = node;
+      const earlier = output[node] > 0 && output[node] < limit;
+      if (earlier && !this.#inCone[node]) this.#columns.words[this.#usable + count++] = node;
     }
     return count;
   }
@@ -197,8 +197,8 @@ export class Walk {
       // A NAND is 0 only where both operands are 1, so both must be 1 on every `off` row.
       const ones = this.#columns.onesOn(off, this.#usable, usable, this.#ones);
       const last = depth === MAX_DEPTH || budget === 0;
-      if (last || random.fraction() < (depth === 0 ? CHANCE.pairAtTop : CHANCE.pairBelow))
-        found = this.#findPair(gate, on, ones, budget);
+      const pairChance = depth === 0 ? CHANCE.pairAtTop : CHANCE.pairBelow;
+      if (last || random.fraction() < pairChance) found = this.#findPair(gate, on, ones, budget);
       if (found || last) break;
       const side = (sides[depth] = this.#chooseSide(gate, off, ones, depth, budget));
       budget -= 1 + network.hold(side);
@@ -231,8 +231,8 @@ export class Walk {
   #chooseSide(gate: number, off: number, ones: number, depth: number, budget: number): number {
     const random = this.#random;
     const columns = this.#columns;
-    if (depth === 0 && random.fraction() < CHANCE.keepOperand)
-      return random.below(2) ? this.network.a[gate] : this.network.b[gate];
+    const { a, b } = this.network;
+    if (depth === 0 && random.fraction() < CHANCE.keepOperand) return random.below(2) ? a[gate] : b[gate];
     if (budget < 2 || random.fraction() >= CHANCE.newSide) return this.#pick(this.#ones, ones);
     const first = random.fraction() < CHANCE.inverter ? TRUE : this.#pick(this.#usable, this.#usableCount);
     const mask = this.#masks + 2;
