@@ -16,6 +16,8 @@ export interface BlockId {
 export interface Closings {
   /** Notes a bad claim that is open. */
   follow(job: Hex): void;
+  /** Forgets the closing of any that is among the open claims again. */
+  reopen(open: ReadonlySet<Hex>): void;
   /** Looks up what became of those that are no longer among the open claims of `head`. */
   update(open: ReadonlySet<Hex>, head: BlockId): Promise<void>;
   /** The closed ones that are not final, and of those the ones with fewer than `confirmations` blocks. */
@@ -61,13 +63,15 @@ export function createClosings(contracts: Contracts, log: Log): Closings {
 
   return {
     follow: (job) => void awaited.add(job),
-    async update(open, head) {
+    reopen(open) {
       for (const job of closed.keys()) {
         if (!open.has(job)) continue;
         closed.delete(job);
         lost.delete(job);
         log.say("reopened", "a reorg opened the claim again", { job });
       }
+    },
+    async update(open, head) {
       await inParallel(
         [...awaited].filter((job) => !open.has(job)),
         (job) => lookUp(job, head),

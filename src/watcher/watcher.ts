@@ -139,6 +139,7 @@ export function createWatcher(contracts: Contracts, options: WatchOptions = {}):
     const where = (test: (it: Case) => unknown): Case[] => all.filter(test);
     const [named, others] = [where((it) => isNamed(it.job)), where((it) => !isNamed(it.job))];
 
+    closings.reopen(open);
     await courier?.begin(open);
     await advance(named, guard, Infinity);
     await advance(others, guard, OTHERS_MS);

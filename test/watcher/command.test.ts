@@ -1,0 +1,112 @@
+import { join } from "node:path";
+import { expect } from "chai";
+import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
+import { connect } from "../../src/chain/connect.ts";
+import { devSigner, skipTime } from "../../src/chain/dev.ts";
+import { listJobs } from "../../src/chain/jobs.ts";
+import { deployTablet } from "../../src/files/deployments.ts";
+import { bundledTablet } from "../../src/files/tablets.ts";
+import { ROOT, scratch, start, startTablet, tablet as runTablet } from "../support/cli.ts";
+import { postClaims } from "./claims.ts";
+import { rpcError } from "./proxy.ts";
+import { approvedToken, BAD, eventsOf, HONEST, named, useStage } from "./support.ts";
+
+describe("tablet watch", () => {
+  const stage = useStage();
+  const once = (flags, options) => stage.cli(["watch", "--once", ...flags], options);
+
+  it("by default challenges a stranger's bad claims in coin and token, and ends before they are final", async () => {
+    const token = await approvedToken(stage);
+    const ids = await stage.post(BAD, HONEST, { ...BAD, terms: { token, bond: 5_000_000n } });
+    const { status, stdout } = await once(["--account", 4]);
+    expect(status).to.equal(0);
+    expect(await stage.statuses(ids)).to.deep.equal(["fraud", "claimed", "fraud"]);
+    expect(stdout).to.match(new RegExp(`^\\S+Z bad +job ${ids[0]}: tick 1 breaks the tablet's rules`, "m"));
+    expect(stdout).to.match(/summary +block \d+: open claims: 1 honest; \d unfinalized; so far 2 challenged\n$/);
+  });
+
+  it("only reports when told to, with nothing but the URL and the address, and exits 1", async () => {
+    const ids = await stage.post(BAD, HONEST);
+    const flags = ["--report-only", "--json", "--escrow", stage.contracts.escrow];
+    const run = await once(flags, { cwd: scratch(), env: { TABLET_PRIVATE_KEY: "not even a key" } });
+    expect(run.status).to.equal(1);
+    expect(named(eventsOf(run), "skipped")[0]).to.include({ job: ids[0], tick: 1, reason: "report-only" });
+    expect(eventsOf(run).at(-1)).to.include({ event: "summary", claims: 2, honest: 1, bad: 1, skipped: 1 });
+    expect(await stage.statuses(ids)).to.deep.equal(["claimed", "claimed"]);
+  });
+
+  it("takes clients, prices and amounts from its flags", async () => {
+    const token = await approvedToken(stage);
+    const client = stage.witness.address;
+    const plans = [{ client, bond: 1n }, { token, bond: 10n ** 7n }, { bond: 1n }].map((terms) => ({ ...BAD, terms }));
+    const ids = await stage.post(...plans);
+    const flags = ["--client", "3,7", "--price", `${token.toLowerCase()}=0.001`, "--budget", "0", "--reserve", "1.5"];
+    expect((await once(["--account", 4, ...flags])).status).to.equal(1);
+    expect(await stage.statuses(ids)).to.deep.equal(["fraud", "fraud", "claimed"]);
+  });
+
+  it("keeps the key and the URL's secrets out of the log, even when the node quotes them", async () => {
+    await stage.post(BAD);
+    const key = generatePrivateKey();
+    await stage.anvil.setBalance({ address: privateKeyToAddress(key), value: 10n ** 18n });
+    const rpc = `${stage.proxy.url.replace("//", "//me:SECRETword@")}/v3/SECRETpath?key=SECRET%2Bquery`;
+    stage.proxy.rule = ({ method }) =>
+      method === "eth_sendRawTransaction" ? rpcError(-32000, `no credit for SECRET+query at ${rpc}`) : undefined;
+    const { status, stdout, stderr } = await once([], { env: { TABLET_RPC: rpc, TABLET_PRIVATE_KEY: key } });
+    expect(status).to.equal(2);
+    expect(stdout).to.match(/ALARM .*no credit for \*\*\*/);
+    expect(stdout + stderr).not.to.match(new RegExp(`SECRET|${key.slice(2)}`));
+  });
+
+  it("waits for a node that is not up yet, though with --once it exits 2", async () => {
+    const ids = await stage.post(BAD);
+    stage.proxy.rule = () => "drop";
+    const run = startTablet(["watch", "--rpc", stage.proxy.url], { cwd: stage.cwd });
+    try {
+      const [failed] = await Promise.all([
+        once(["--rpc", stage.proxy.url]),
+        run.waitFor(/ALARM +waiting for the node/),
+      ]);
+      expect(failed.status).to.equal(2);
+      expect(failed.stderr).to.contain("no node answers");
+      stage.proxy.rule = () => {};
+      await run.waitFor(/challenged/);
+    } finally {
+      await run.stop();
+    }
+    expect(await stage.statuses(ids)).to.deep.equal(["fraud"]);
+  });
+
+  it("names the cause of bad input, and does not wait for it to mend", async () => {
+    for (const [flags, message] of [
+      [["--client", "0x12"], /--client: "0x12" is not an address/],
+      [["--price", "0.5"], /--price: write the token's address/],
+      [["--reserve", "1,5"], /--reserve: "1,5" is not an amount/],
+      [["--interval", "3h"], /at most 30m/],
+      [["--escrow", stage.client.address], /there is no contract/],
+    ]) {
+      const { status, stderr } = await stage.cli(["watch", ...flags]);
+      expect(stderr).to.match(message);
+      expect(status).to.equal(2);
+    }
+  });
+});
+
+describe("tablet watch on hardhat node", () => {
+  let hardhat;
+  after(() => hardhat.stop());
+
+  it("challenges and settles", async () => {
+    const args = [join(ROOT, "node_modules/hardhat/dist/src/cli.js"), "node", "--hostname", "127.0.0.1", "--port", 0];
+    hardhat = start(process.execPath, args, { cwd: ROOT, env: { HARDHAT_DISABLE_TELEMETRY: "true" } });
+    const [url] = await hardhat.waitFor(/http:\/\/127\.0\.0\.1:\d+(?=\/)/);
+    const [node, cwd, tablet] = [await connect(url), scratch(), bundledTablet("agents-v3")];
+    const { contracts } = await deployTablet(devSigner(node, 0), tablet, { cwd });
+    await postClaims({ contracts, tablet }, [BAD, HONEST, { calls: 200, wrong: 401 }]);
+    await skipTime(node, 7200);
+    const run = await runTablet(["watch", "--once", "--settle", "--json", "--account", 4, "--rpc", url], { cwd });
+    expect(run.status, run.stdout).to.equal(0);
+    expect(eventsOf(run).at(-1)).to.include({ challenged: 2, settled: 1, claims: 0, unfinalized: 0 });
+    expect((await listJobs(contracts)).map(({ status }) => status)).to.deep.equal(["fraud", "paid", "fraud"]);
+  });
+});
