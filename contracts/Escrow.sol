@@ -61,8 +61,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function prove(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external {
-        Progress storage job = _expect(id, Status.Open);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(job.number);
+        (Progress storage job, uint256 number) = _expect(id, Status.Open);
+        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
         Page memory page = Pages.first(tablet, verdict.ticks, trace, false);
         (uint8 pay, bytes32 traceHash) = _admit(id, terms, page, verdict, trace, true);
 
@@ -73,8 +73,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function claim(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external payable nonReentrant {
-        Progress storage job = _expect(id, Status.Open);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(job.number);
+        (Progress storage job, uint256 number) = _expect(id, Status.Open);
+        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
         require(terms.window != 0, ProofOnly());
         Page memory page = Pages.first(tablet, verdict.ticks, trace, true);
         (job.pay, job.traceHash) = _admit(id, terms, page, verdict, trace, false);
@@ -96,8 +96,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         bytes calldata carry,
         bytes32[] calldata path
     ) external {
-        Progress storage job = _expect(id, Status.Claimed);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(job.number);
+        (Progress storage job, uint256 number) = _expect(id, Status.Claimed);
+        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
         require(tick < job.ticks, TickOutOfRange());
         Page memory page = Pages.single(tablet, job.ticks, tick, columns, carry);
         require(page.traceHashBy(path) == job.traceHash, PageNotInClaim());
@@ -114,8 +114,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function settle(bytes32 id) external {
-        Progress storage job = _expect(id, Status.Claimed);
-        (Terms memory terms, ) = TermsStore.read(job.number);
+        (Progress storage job, uint256 number) = _expect(id, Status.Claimed);
+        (Terms memory terms, ) = TermsStore.read(number);
         require(block.timestamp >= job.settleAt, WindowNotOver());
 
         job.status = Status.Paid;
@@ -127,8 +127,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     /// @inheritdoc IEscrow
     function refund(bytes32 id) external {
         // A claimed job is never refundable, so a refund cannot overtake a claim's window.
-        Progress storage job = _expect(id, Status.Open);
-        (Terms memory terms, ) = TermsStore.read(job.number);
+        (Progress storage job, uint256 number) = _expect(id, Status.Open);
+        (Terms memory terms, ) = TermsStore.read(number);
         require(msg.sender == terms.worker || block.timestamp >= terms.deadline, DeadlineNotReached());
 
         job.status = Status.Refunded;
@@ -175,8 +175,9 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         for (uint256 i; i < jobs.length; ++i) jobs[i] = getJob(_claims[start + i]);
     }
 
-    function _expect(bytes32 id, Status expected) private view returns (Progress storage job) {
+    function _expect(bytes32 id, Status expected) private view returns (Progress storage job, uint256 number) {
         job = _progress[id];
+        number = job.number;
         // Every action is gated on status, so none can act on a time that was never set.
         require(job.status == expected, WrongStatus(job.status));
     }
@@ -197,10 +198,12 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         require(verdict.grade <= FULL, GradeOutOfRange());
 
         uint256 lastLane = Pages.laneOf(page.ticks - 1);
+        uint256 abort;
         do {
             uint256 wrong = checkTicks ? page.wrongTicks() : 0;
             if (wrong != 0) revert WrongTick(page.firstTick(wrong));
-            (uint256 finish, uint256 abort) = (page.output(terms.finishPin), page.output(terms.abortPin));
+            uint256 finish = page.output(terms.finishPin);
+            abort = page.output(terms.abortPin);
             // The session ends on its last tick, on no other, and in one way.
             require(finish | abort == (page.isLast() ? lastLane : 0) && finish & abort == 0, BadEnding());
         } while (page.next(trace));
@@ -209,7 +212,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         if (terms.payLowPin != NO_PIN && page.output(terms.payLowPin) & lastLane != 0) pay |= PARTIAL;
         // Anyone can invent a session that ends in full pay, so the judge's grade is the ceiling.
         require(pay <= verdict.grade, PayAboveGrade(pay));
-        if (page.output(terms.abortPin) != 0) pay = 0;
+        if (abort != 0) pay = 0;
 
         traceHash = page.traceHash();
         bytes32 digest = Verdicts.digest(verdict, id, traceHash);

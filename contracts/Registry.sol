@@ -85,12 +85,14 @@ contract Registry is IRegistry, Launched {
         Tablet memory tablet = describe(id);
         require(state.length == tablet.nState && inputs.length == tablet.nIn, WrongPinCount(tablet.nState, tablet.nIn));
         uint256[] memory words = new uint256[](state.length + Math.max(inputs.length, tablet.nOut));
+        uint256 start;
         assembly ("memory-safe") {
-            calldatacopy(add(words, 32), inputs.offset, shl(5, inputs.length))
-            calldatacopy(add(add(words, 32), shl(5, inputs.length)), state.offset, shl(5, state.length))
+            start := add(words, 32)
+            calldatacopy(start, inputs.offset, shl(5, inputs.length))
+            calldatacopy(add(start, shl(5, inputs.length)), state.offset, shl(5, state.length))
         }
         uint256 results = state.length + tablet.nOut;
-        Programs.stepLanes(tablet.program, words, inputs.length + state.length, results);
+        Programs.stepLanes(tablet.program, start, inputs.length + state.length, results);
         return (Arrays.slice(words, 0, state.length), Arrays.slice(words, state.length, results));
     }
 

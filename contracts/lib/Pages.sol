@@ -22,10 +22,13 @@ struct Page {
     /// @dev The bytes in each column of this page, and the mask of the lanes that hold a tick.
     uint256 width;
     uint256 lanes;
-    bytes columns;
+    /// @dev Where the columns are in memory, and where those of the outputs start.
+    uint256 columns;
+    uint256 outputs;
     /// @dev The state before the page's first tick, one byte of 0 or 1 for each bit.
     bytes carry;
-    uint256[] scratch;
+    /// @dev Memory with one word for each source, and then for each result.
+    uint256 scratch;
     bytes32[] leaves;
 }
 
@@ -128,17 +131,15 @@ library Pages {
     /// @notice The one predicate behind proofs and challenges: the lanes whose tick does not follow from the tick
     /// before. If the trace came without outputs, it writes the right ones into the page.
     function wrongTicks(Page memory page) internal view returns (uint256 wrong) {
-        uint256[] memory words = page.scratch;
-        (uint256 width, uint256 lanes) = (page.width, page.lanes);
+        (uint256 word, uint256 width, uint256 lanes) = (page.scratch, page.width, page.lanes);
         _spread(page);
         unchecked {
-            Programs.stepLanes(page.program, words, page.nIn + page.nState, page.wires - page.nIn);
+            Programs.stepLanes(page.program, word, page.nIn + page.nState, page.wires - page.nIn);
         }
 
         uint256 column = _column(page, page.nIn);
         (uint256 givenEnd, uint256 end) = (_column(page, page.given), _column(page, page.wires));
         assembly ("memory-safe") {
-            let word := add(words, 32)
             for {} lt(column, givenEnd) {
                 column := add(column, width)
             } {
@@ -158,7 +159,7 @@ library Pages {
     /// @notice The lanes in which an output is set.
     function output(Page memory page, uint256 pin) internal pure returns (uint256 word) {
         unchecked {
-            uint256 column = _column(page, page.nIn + page.nState + pin);
+            uint256 column = page.outputs + pin * page.width;
             assembly ("memory-safe") {
                 word := mload(column)
             }
@@ -189,8 +190,16 @@ library Pages {
             page.ticks = ticks;
             page.given = withOutputs ? page.wires : page.nIn + page.nState;
             // One word more, since the last column is also read and written as a whole word.
-            page.columns = new bytes(page.wires * Math.min(32, (ticks + 7) / 8) + 32);
-            page.scratch = new uint256[](tablet.nState + Math.max(tablet.nIn, tablet.nOut));
+            page.columns = _reserve((page.wires * Math.min(32, (ticks + 7) / 8) + 63) / 32);
+            page.scratch = _reserve(page.nState + Math.max(tablet.nIn, tablet.nOut) + 1);
+        }
+    }
+
+    /// @dev Memory that is written before it is read, and so need not be cleared.
+    function _reserve(uint256 words) private pure returns (uint256 start) {
+        assembly ("memory-safe") {
+            start := mload(0x40)
+            mstore(0x40, add(start, shl(5, words)))
         }
     }
 
@@ -200,9 +209,10 @@ library Pages {
             uint256 count = Math.min(TICKS, page.ticks - TICKS * page.index);
             uint256 width = (count + 7) / 8;
             page.width = width;
+            page.outputs = _column(page, page.nIn + page.nState);
             page.lanes = ~(type(uint256).max >> count);
             bytes calldata columns = source[offset:offset + page.given * width];
-            uint256 column = _column(page, 0);
+            uint256 column = page.columns;
             uint256 padding = ~page.lanes & ~(type(uint256).max >> (8 * width));
             uint256 seen;
             assembly ("memory-safe") {
@@ -231,33 +241,45 @@ library Pages {
 
     /// @dev Fills the scratch words with the inputs of each tick, and the state before it.
     function _spread(Page memory page) private pure {
-        (uint256 column, uint256 states) = (_column(page, 0), _column(page, page.nIn));
-        (uint256[] memory words, bytes memory carry, uint256 width) = (page.scratch, page.carry, page.width);
-        assembly ("memory-safe") {
-            let word := add(words, 32)
-            for {} lt(column, states) {
-                column := add(column, width)
-            } {
-                mstore(word, mload(column))
-                word := add(word, 32)
+        unchecked {
+            uint256 states = page.scratch + 32 * page.nIn;
+            _copyColumns(page.scratch, page.columns, page.nIn, page.width, 0);
+            // The state before is the state after, one lane along. The first page starts from zero.
+            _copyColumns(states, _column(page, page.nIn), page.nState, page.width, 1);
+            if (page.index == 0) return;
+            bytes memory carry = page.carry;
+            assembly ("memory-safe") {
+                for {
+                    let end := add(carry, mload(carry))
+                } lt(carry, end) {
+                    states := add(states, 32)
+                } {
+                    carry := add(carry, 1) // A load from here ends in the next carried byte.
+                    mstore(states, or(mload(states), shl(255, mload(carry))))
+                }
             }
-            // The state before is the state after, one lane along. A load from `bit` ends in the carried byte.
-            let end := add(carry, mload(carry))
+        }
+    }
+
+    /// @dev Copies two columns at a time, since the loop costs more than the copy. It may write one word too many.
+    function _copyColumns(uint256 to, uint256 column, uint256 count, uint256 width, uint256 shift) private pure {
+        assembly ("memory-safe") {
             for {
-                let bit := carry
-            } lt(bit, end) {
-                column := add(column, width)
+                let end := add(to, shl(5, count))
+            } lt(to, end) {
+                to := add(to, 64)
             } {
-                bit := add(bit, 1)
-                mstore(word, or(shr(1, mload(column)), shl(255, mload(bit))))
-                word := add(word, 32)
+                mstore(to, shr(shift, mload(column)))
+                column := add(column, width)
+                mstore(add(to, 32), shr(shift, mload(column)))
+                column := add(column, width)
             }
         }
     }
 
     /// @dev Hashes 96 bytes where a node hashes 64, so neither can pass for the other.
     function _leaf(Page memory page) private pure returns (bytes32) {
-        (uint256 start, uint256 end) = (_column(page, 0), _column(page, page.wires));
+        (uint256 start, uint256 end) = (page.columns, _column(page, page.wires));
         bytes32 columnsHash;
         assembly ("memory-safe") {
             columnsHash := keccak256(start, sub(end, start))
@@ -270,10 +292,9 @@ library Pages {
     }
 
     /// @dev The address of a column in memory.
-    function _column(Page memory page, uint256 wire) private pure returns (uint256 column) {
-        (bytes memory columns, uint256 width) = (page.columns, page.width);
-        assembly ("memory-safe") {
-            column := add(add(columns, 32), mul(wire, width))
+    function _column(Page memory page, uint256 wire) private pure returns (uint256) {
+        unchecked {
+            return page.columns + wire * page.width;
         }
     }
 

@@ -41,18 +41,11 @@ library Programs {
         require(success, EvaluationOutOfGas());
     }
 
-    /// @notice Evaluates 256 ticks in place: the first `sources` of `words` are replaced by `results` words.
-    function stepLanes(address program, uint256[] memory words, uint256 sources, uint256 results) internal view {
+    /// @notice Evaluates 256 ticks in place: the `sources` words of memory at `words` are replaced by `results` words.
+    function stepLanes(address program, uint256 words, uint256 sources, uint256 results) internal view {
         bool success;
         assembly ("memory-safe") {
-            success := staticcall(
-                gas(),
-                program,
-                add(words, 31),
-                add(shl(5, sources), 1),
-                add(words, 32),
-                shl(5, results)
-            )
+            success := staticcall(gas(), program, sub(words, 1), add(shl(5, sources), 1), words, shl(5, results))
         }
         require(success, EvaluationOutOfGas());
     }
