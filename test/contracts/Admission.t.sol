@@ -130,6 +130,24 @@ contract AdmissionTest is Fixture {
         _assertPays(_work(trace), claims, 0);
     }
 
+    /// @dev `NO_PIN` is no column. Reading it as one would cost millions of gas in memory.
+    function test_prove_onePayPin_costsNoMoreThanTwo() external {
+        Terms memory terms = _terms();
+        Trace memory trace = _session(256, FINISH | PAY_FULL);
+        bytes[2] memory calls;
+        calls[0] = _proofCall(_work(terms, trace, 2));
+        terms.payLowPin = NO_PIN;
+        calls[1] = _proofCall(_work(terms, trace, 2));
+        uint256[2] memory costs;
+        for (uint256 i; i < 2; ++i) {
+            uint256 before = gasleft();
+            _try(worker, 0, calls[i]);
+            costs[i] = before - gasleft();
+        }
+        _assertCredits(NATIVE, 2 * AMOUNT, 0, 0);
+        vm.assertLe(costs[1], costs[0]);
+    }
+
     function test_admit_pinsInAnotherOrder_followsTheTerms() external {
         Terms memory terms = _terms();
         (terms.finishPin, terms.payLowPin) = (terms.payLowPin, terms.finishPin);

@@ -2,6 +2,7 @@
 pragma solidity 0.8.39;
 
 import {IEscrow, Status, Terms} from "../../contracts/interfaces/IEscrow.sol";
+import {ITraceErrors} from "../../contracts/interfaces/IRegistry.sol";
 import {Circuits} from "./support/Circuits.sol";
 import {Fixture, Work} from "./support/Fixture.sol";
 import {Random} from "./support/Random.sol";
@@ -80,10 +81,14 @@ contract ChallengeTest is Fixture {
         _assertNotInClaim(work.id, 256, page, carry, path);
     }
 
-    function test_challenge_pageCutShort_reverts() external {
+    function test_challenge_pageTooShortOrTooLong_reverts() external {
         Work memory work = _claimed(_terms(), _forged());
-        vm.expectRevert();
-        escrow.challenge(work.id, 1, work.trace.asProof(), work.trace.carry(0), new bytes32[](0));
+        bytes memory page = work.trace.page(0);
+        bytes[2] memory wrong = [work.trace.asProof(), bytes.concat(page, hex"00")];
+        for (uint256 i; i < 2; ++i) {
+            vm.expectRevert(abi.encodeWithSelector(ITraceErrors.WrongTraceLength.selector, page.length));
+            escrow.challenge(work.id, 1, wrong[i], work.trace.carry(0), new bytes32[](0));
+        }
     }
 
     /// @dev Each page is right on its own, if it may start from the zero state.

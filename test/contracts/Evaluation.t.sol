@@ -18,7 +18,7 @@ contract EvaluationTest is Fixture {
         _assertAgrees(Circuits.any(random), random);
     }
 
-    /// @dev Vectors change their code at a word's 256 pins, and again past 512.
+    /// @dev A loop moves all but the last word of a vector, and straight-line code the rest.
     function test_step_vectorsAroundWholeWords_agreeWithTheReference() external {
         uint16[7] memory counts = [255, 256, 257, 512, 513, 768, 769];
         for (uint256 i; i < counts.length; ++i) {
@@ -32,6 +32,11 @@ contract EvaluationTest is Fixture {
 
     function test_step_circuitSplitOverContracts_agreesWithTheReference() external {
         _assertAgrees(Circuits.dense(), Random(0));
+    }
+
+    /// @dev No gate computes a result, and the copies alone fill several contracts.
+    function test_step_onlyLatches_agreesWithTheReference() external {
+        _assertAgrees(Circuits.generate(Random(0), Circuits.Shape(8, 4000, 4000, 1, 1)), Random(1));
     }
 
     /// @dev The results and inputs alone pass 64 KiB of memory, where slots need a longer PUSH.

@@ -59,7 +59,10 @@ contract VerdictsTest is Fixture {
         Work memory work = _work(terms, _honest(), 2);
         work.verdict.witnessSignature = "";
         _prove(work);
-        _assertCredits(NATIVE, AMOUNT, 0, 0);
+        // A co-signature that the terms do not ask for does no harm.
+        terms.salt = "co-signed";
+        _prove(_work(terms, _honest(), 2));
+        _assertCredits(NATIVE, 2 * AMOUNT, 0, 0);
     }
 
     function test_admit_mirroredSignature_reverts() external {

@@ -3,6 +3,7 @@ pragma solidity 0.8.39;
 
 import {IRegistry} from "../../../contracts/interfaces/IRegistry.sol";
 import {Random} from "./Random.sol";
+import {vm} from "./Vm.sol";
 
 /// @dev Stands for the second operand of a LATCH, which has none.
 uint256 constant LATCH = type(uint256).max;
@@ -94,7 +95,10 @@ library Circuits {
     /// @notice Stores a circuit, in as many calls as it takes.
     function store(Circuit memory circuit, IRegistry registry) internal returns (uint256 id) {
         bytes memory records = netlist(circuit);
-        while (id == 0) id = registry.tapeout(records, circuit.nIn, circuit.nOut);
+        for (uint256 calls; id == 0; ++calls) {
+            vm.assertLe(calls, 32);
+            id = registry.tapeout(records, circuit.nIn, circuit.nOut);
+        }
     }
 
     /// @notice One word for each pin, and one tick in each bit position.
