@@ -6,27 +6,33 @@ import { storeTablet } from "../../src/chain/registry.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { formatCount } from "../../src/format.ts";
-import { createWatcher, type Summary } from "../../src/watcher/index.ts";
+import { createWatcher, type WatchEvent, watchOnce } from "../../src/watcher/index.ts";
 import { controls, mixedPlans, postClaims, type Scene, sendAll } from "../../test/watcher/claims.ts";
-import { type Measurement, timeCall, timeCommand } from "./measure.ts";
+import { type Measurement, percentile, timeCall, timeCommand } from "./measure.ts";
 
 const TARGET_MS = 10_000;
 const BAD_EVERY = 10;
 const CLOSED_JOBS = 2_000;
 
-/** Times a new watcher's first pass, which replays every claim and challenges each bad one. Then it undoes that. */
+/** Times a new watcher until it has replayed every claim and sent each bad one's challenge. Then it undoes that. */
 async function firstPass({ contracts }: Scene, claims: number, runs: number): Promise<number> {
   const [node, signer] = [controls(contracts.client), devSigner(contracts.client, 4)];
-  return timeCall(async () => {
+  const samples: number[] = [];
+  while (samples.length < runs) {
     const id = await node.snapshot();
-    let sent = 0;
-    const watcher = createWatcher(contracts, { signer, onEvent: ({ event }) => (sent += Number(event === "sent")) });
-    const { honest, bad }: Summary = await watcher.pass();
-    if (honest + bad !== claims || bad !== claims / BAD_EVERY || sent !== bad) {
-      throw new Error(`of ${claims} claims, ${honest} were honest, ${bad} bad and ${sent} challenged`);
+    const start = performance.now();
+    let end = start;
+    const onEvent = ({ event }: WatchEvent): void => {
+      if (event === "honest" || event === "sent") end = performance.now();
+    };
+    const { honest, challenged } = await watchOnce(contracts, { signer, onEvent });
+    if (honest + challenged !== claims || challenged !== claims / BAD_EVERY) {
+      throw new Error(`of ${claims} claims, ${honest} were found honest and ${challenged} challenged`);
     }
+    samples.push(end - start);
     await node.revert({ id });
-  }, runs);
+  }
+  return percentile(samples, 0.5);
 }
 
 /** Times a pass that finds nothing new. */
@@ -37,10 +43,11 @@ async function laterPass({ contracts }: Scene): Promise<number> {
 }
 
 export async function bench(): Promise<Measurement[]> {
-  // Without this, anvil's own time goes into keeping the state of every block.
-  const chain = await startChain({ args: ["--prune-history", "16"] });
+  const chain = await startChain();
   try {
     const client = await connect(chain.url);
+    // Nobody reads the log while a command is timed, and anvil would block on the full pipe.
+    await controls(client).setLoggingEnabled(false);
     const [owner, tablet] = [devSigner(client, 0), bundledTablet("agents-v3")];
     const { contracts } = await deployContracts(owner);
     await storeTablet(contracts, owner, tablet);

@@ -51,6 +51,7 @@ export interface Outbox {
 /** Pools promise an account 16 places. Others' jobs stay within them, so a named client never queues behind many. */
 const IN_FLIGHT = { named: 64, other: 16 };
 const ALARM_AFTER_SENDS = 3;
+const RECEIPT_TRIES = 5;
 const UNDERPRICED = /underpriced|fee ?too ?low|ReplacementNotAllowed/i;
 
 export function createOutbox(
@@ -61,6 +62,8 @@ export function createOutbox(
 ): Outbox {
   const { client, address } = signer;
   const slots = new Map<number, Slot>();
+  /** Used nonces, with the tries left to find their receipts. A node may show the nonce before it has the receipt. */
+  const mined = new Map<Slot, number>();
   let account: { nonce: number; balance: bigint; market: Market };
   /** Transactions that are not of this run may be the very challenges that we would send, so they get time. */
   let holdUntil: number | undefined;
@@ -78,16 +81,17 @@ export function createOutbox(
     return { nonce, market, available, fees: slot ? outbid(market, slot.fees ?? market.fees) : market.fees };
   }
 
-  async function collect([nonce, { sent }]: [number, Slot]): Promise<void> {
+  /** Reports whichever of a nonce's transactions was mined, and says whether one was found. */
+  async function collect({ sent }: Slot): Promise<boolean> {
     for (const { hash, errand } of sent.toReversed()) {
       const receipt = await client.getTransactionReceipt({ hash }).catch((error: unknown) => {
         if (!(error instanceof TransactionReceiptNotFoundError)) throw explain(error);
       });
       if (!receipt) continue;
       if (errand) onMined(errand, receipt);
-      break;
+      return true;
     }
-    slots.delete(nonce);
+    return false;
   }
 
   async function sync(): ReturnType<Outbox["sync"]> {
@@ -97,7 +101,15 @@ export function createOutbox(
     const [balance, market] = await Promise.all([explained(() => client.getBalance({ address })), readMarket(client)]);
     account = { nonce, balance, market };
     sentSinceSync = false;
-    for (const entry of slots) if (entry[0] < nonce) await collect(entry);
+    for (const [used, slot] of slots) {
+      if (used >= nonce) continue;
+      slots.delete(used);
+      mined.set(slot, RECEIPT_TRIES);
+    }
+    for (const [slot, tries] of mined) {
+      if ((await collect(slot)) || tries === 1) mined.delete(slot);
+      else mined.set(slot, tries - 1);
+    }
     for (let taken = nonce; taken < pending; taken++) if (!slots.has(taken)) slots.set(taken, emptySlot());
     const foreign = [...slots.values()].filter(({ sent }) => sent.length === 0);
     holdUntil = foreign.length ? (holdUntil ?? foreign[0].stuckAt) : undefined;

@@ -118,6 +118,15 @@ describe("the watcher's transactions", () => {
     expect(named(stage.events, "alarm")).to.deep.equal([]);
   });
 
+  it("reports a challenge whose receipt comes later than its nonce", async () => {
+    await post(BAD);
+    const watcher = stage.watcher();
+    stage.proxy.rule = ({ method }) => (method === "eth_getTransactionReceipt" ? { result: null } : undefined);
+    expect(await stage.round(watcher)).to.include({ claims: 0, challenged: 0 });
+    stage.proxy.rule = () => {};
+    expect(await watcher.pass()).to.include({ challenged: 1 });
+  });
+
   it("raises an alarm when the node refuses its transaction", async () => {
     await post(BAD);
     stage.proxy.rule = ({ method }) => (method === "eth_sendRawTransaction" ? rpcError(-32000, "no") : undefined);
