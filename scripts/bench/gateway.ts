@@ -68,7 +68,7 @@ async function load(sessions: Sessions, from: number, to: number, ticks: number)
 }
 
 async function throughput(gateway: Gateway, detail: string): Promise<Measurement[]> {
-  const [samples, rate] = await load(gatewayClient(gateway), 0, CONCURRENT, 200);
+  const [samples, rate] = await load(gatewayClient(gateway), 0, CONCURRENT, 500);
   const name = `POST /step, ${CONCURRENT} sessions${detail}`;
   return [
     { name, value: rate, unit: "ticks/s", atLeast: 3_000, peakMiB: gateway.residentMiB() },

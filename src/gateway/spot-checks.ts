@@ -19,7 +19,8 @@ export interface SpotChecker {
 
 /** Checks in flight at once, which is also how many share one look-up of the tablet. */
 const PAGE = 16;
-const IDLE_MS = 200;
+/** Between pages, so that a backlog neither crowds out ticks nor floods the node. */
+const PAUSE_MS = 100;
 const RETRY_MS = 5_000;
 const START: TickId = { session: "", seq: -1 };
 
@@ -53,10 +54,10 @@ export function startSpotChecks(journal: Journal, locate: Locator, warn: (messag
   async function run(): Promise<void> {
     let [after, trouble] = [START, ""];
     while (!closing.signal.aborted) {
-      let pause: number;
+      let pause = PAUSE_MS;
       try {
         const page = journal.unchecked(after, PAGE);
-        [after, pause] = page.length === PAGE ? [page[PAGE - 1], 0] : [START, IDLE_MS];
+        after = page.length === PAGE ? page[PAGE - 1] : START;
         await checkPage(page);
       } catch (error) {
         if (!closing.signal.aborted && messageOf(error) !== trouble)
