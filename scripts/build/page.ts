@@ -1,30 +1,13 @@
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build, type Metafile } from "esbuild";
+import { build } from "esbuild";
 import { writeFileWhole } from "../../src/files/io.ts";
 import { PAGE_FILE } from "../../src/ui/page.ts";
-
-const ROOT = fileURLToPath(new URL("../../", import.meta.url));
+import { licences, ROOT } from "./licences.ts";
 
 const cspHash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
-
-/** The page is handed round on its own, so it carries the licences of the packages inside it. */
-function licences({ outputs }: Metafile): string {
-  const used = Object.values(outputs).flatMap(({ inputs }) => Object.entries(inputs));
-  const folders = used.flatMap(
-    ([path, { bytesInOutput }]) => (bytesInOutput && /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path)?.[0]) || [],
-  );
-  return [...new Set(folders)]
-    .flatMap((folder) =>
-      readdirSync(join(ROOT, folder))
-        .filter((name) => /^licen[cs]e/i.test(name))
-        .map((name) => `${folder.split("node_modules/").at(-1)}\n\n${readFileSync(join(ROOT, folder, name), "utf8")}`),
-    )
-    .join("\n")
-    .replaceAll("-->", "");
-}
 
 /** Bundles the page, with both bundled tablets, into the one file that `tablet ui` serves. */
 export async function buildPage(): Promise<void> {
@@ -67,7 +50,7 @@ export async function buildPage(): Promise<void> {
 <noscript>The simulator evaluates the netlist in your browser, so it needs JavaScript.</noscript>
 <script>${script}</script>
 <!--
-${licences(metafile)}
+${licences(metafile).replaceAll("-->", "")}
 -->
 </body>
 </html>
