@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { createTestClient, http } from "viem";
 import { TabletError } from "../errors.ts";
 
 /** A local node that this process started. */
@@ -46,9 +47,11 @@ export async function startChain({
   for await (const line of createInterface({ input: child.stdout })) {
     const listening = /^Listening on (\S+)/.exec(line);
     if (!listening) continue;
-    // Leaving the loop pauses the pipe, and anvil would block on its log once the pipe is full.
+    const url = `http://${listening[1]}`;
+    // Nobody reads its log from here on, and anvil would block once the pipe is full.
+    await createTestClient({ mode: "anvil", transport: http(url) }).setLoggingEnabled(false);
     setImmediate(() => child.stdout.resume());
-    return { url: `http://${listening[1]}`, ended, stop: () => (kill(), ended) };
+    return { url, ended, stop: () => (kill(), ended) };
   }
   const reason = await complaints;
   throw new TabletError(

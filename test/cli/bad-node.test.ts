@@ -8,7 +8,7 @@ import { startWorld } from "../support/chain.ts";
 import { fails, succeeds } from "../support/expect.ts";
 import { gradedSession, session, tamper } from "../support/sessions.ts";
 import { deployToken, deployWallet } from "../support/tokens.ts";
-import { rpcError, startProxy } from "../watcher/proxy.ts";
+import { rpcError, startProxy } from "../support/proxy.ts";
 
 describe("tablet job, when others misbehave", () => {
   let world, proxy;

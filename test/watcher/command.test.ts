@@ -8,7 +8,7 @@ import { deployTablet } from "../../src/files/deployments.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { ROOT, scratch, start, startTablet, tablet as runTablet } from "../support/cli.ts";
 import { postClaims } from "./claims.ts";
-import { rpcError } from "./proxy.ts";
+import { rpcError } from "../support/proxy.ts";
 import { approvedToken, BAD, eventsOf, HONEST, named, useStage } from "./support.ts";
 
 describe("tablet watch", () => {

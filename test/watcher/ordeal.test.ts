@@ -7,7 +7,7 @@ import { startChain } from "../../src/devnet/anvil.ts";
 import { startWorld } from "../support/chain.ts";
 import { scratch, startTablet } from "../support/cli.ts";
 import { controls, mixedPlans, postClaims } from "./claims.ts";
-import { poorNode, startProxy } from "./proxy.ts";
+import { poorNode, startProxy } from "../support/proxy.ts";
 import { approvedToken, eventsOf, named, until } from "./support.ts";
 
 describe("tablet watch, among 200 mixed claims", () => {

@@ -3,7 +3,7 @@ import { expect } from "chai";
 import { parseEther, parseGwei, parseTransaction } from "viem";
 import { devAccount } from "../../src/chain/dev.ts";
 import { exitStatus, watchOnce } from "../../src/watcher/index.ts";
-import { rpcError } from "./proxy.ts";
+import { rpcError } from "../support/proxy.ts";
 import { BAD, named, until, useStage } from "./support.ts";
 
 describe("the watcher's transactions", () => {

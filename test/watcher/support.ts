@@ -8,7 +8,7 @@ import { createWatcher } from "../../src/watcher/index.ts";
 import { startWorld } from "../support/chain.ts";
 import { deployToken } from "../support/tokens.ts";
 import { controls, postClaims } from "./claims.ts";
-import { startProxy } from "./proxy.ts";
+import { startProxy } from "../support/proxy.ts";
 
 export const BAD = { wrong: 1 };
 export const HONEST = {};

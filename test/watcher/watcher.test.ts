@@ -5,7 +5,7 @@ import { creditOf, escrowCall, getJob } from "../../src/chain/jobs.ts";
 import { externalSigner, send } from "../../src/chain/send.ts";
 import { challengeJob } from "../../src/chain/dispute.ts";
 import { exitStatus, watch, watchOnce } from "../../src/watcher/index.ts";
-import { rpcError } from "./proxy.ts";
+import { rpcError } from "../support/proxy.ts";
 import { BAD, HONEST, named, until, useStage } from "./support.ts";
 
 describe("the watcher", () => {
