@@ -46,8 +46,6 @@ export async function bench(): Promise<Measurement[]> {
   const chain = await startChain();
   try {
     const client = await connect(chain.url);
-    // Nobody reads the log while a command is timed, and anvil would block on the full pipe.
-    await controls(client).setLoggingEnabled(false);
     const [owner, tablet] = [devSigner(client, 0), bundledTablet("agents-v3")];
     const { contracts } = await deployContracts(owner);
     await storeTablet(contracts, owner, tablet);

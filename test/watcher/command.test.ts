@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { expect } from "chai";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
 import { connect } from "../../src/chain/connect.ts";
@@ -6,7 +5,8 @@ import { devSigner, skipTime } from "../../src/chain/dev.ts";
 import { listJobs } from "../../src/chain/jobs.ts";
 import { deployTablet } from "../../src/files/deployments.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
-import { ROOT, scratch, start, startTablet, tablet as runTablet } from "../support/cli.ts";
+import { scratch, startTablet, tablet as runTablet } from "../support/cli.ts";
+import { startHardhatNode } from "../support/hardhat.ts";
 import { postClaims } from "./claims.ts";
 import { rpcError } from "../support/proxy.ts";
 import { approvedToken, BAD, eventsOf, HONEST, named, useStage } from "./support.ts";
@@ -97,9 +97,8 @@ describe("tablet watch on hardhat node", () => {
   after(() => hardhat.stop());
 
   it("challenges and settles", async () => {
-    const args = [join(ROOT, "node_modules/hardhat/dist/src/cli.js"), "node", "--hostname", "127.0.0.1", "--port", 0];
-    hardhat = start(process.execPath, args, { cwd: ROOT, env: { HARDHAT_DISABLE_TELEMETRY: "true" } });
-    const [url] = await hardhat.waitFor(/http:\/\/127\.0\.0\.1:\d+(?=\/)/);
+    hardhat = await startHardhatNode();
+    const { url } = hardhat;
     const [node, cwd, tablet] = [await connect(url), scratch(), bundledTablet("agents-v3")];
     const { contracts } = await deployTablet(devSigner(node, 0), tablet, { cwd });
     await postClaims({ contracts, tablet }, [BAD, HONEST, { calls: 200, wrong: 401 }]);

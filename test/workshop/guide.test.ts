@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { copyFileSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { parseEther } from "viem";
 import { creditOf, getJob } from "../../src/chain/jobs.ts";
 import { proveJob } from "../../src/chain/submit.ts";
@@ -8,7 +8,8 @@ import { gradeJob } from "../../src/chain/verdict.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { session, startWorld } from "../support/chain.ts";
-import { CLI, ROOT, scratch, start } from "../support/cli.ts";
+import { ROOT, scratch } from "../support/cli.ts";
+import { itRunsTheCommandsOf } from "../support/manual.ts";
 import { bundledSource } from "./support.ts";
 
 const GUIDE = readFileSync(join(ROOT, "docs/change-a-rule.md"), "utf8");
@@ -24,21 +25,12 @@ describe("the guide to changing a rule", () => {
   });
   after(() => chain?.stop());
 
-  const steps = [...GUIDE.matchAll(/```console\n(.*?)```/gs)].flatMap(([, block]) => block.split(/^\$ /m).slice(1));
+  const steps = itRunsTheCommandsOf(GUIDE, () => ({ cwd, rpc: chain.url }));
+
   it("builds, proves, deploys and is paid", () => {
     for (const command of ["build", "check", "deploy", "job prove"])
       expect(steps.join("")).to.contain(`tablet ${command} `);
   });
-
-  for (const [command, ...shown] of steps.map((text) => text.trim().split("\n"))) {
-    it(command.slice(0, 80), async () => {
-      const env = { TABLET_RPC: chain.url, CLI, PATH: `${dirname(process.execPath)}:${process.env.PATH}` };
-      const script = `tablet() { node "$CLI" "$@"; }; ${command}`;
-      const { status, stdout, stderr } = await start("sh", ["-c", script], { cwd, env }).done;
-      expect(status, stderr).to.equal(0);
-      for (const part of shown.flatMap((line) => line.split("..."))) expect(stdout).to.contain(part.trim());
-    });
-  }
 });
 
 describe("a job under agents-v2", () => {
