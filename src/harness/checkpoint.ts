@@ -9,7 +9,7 @@ import type { Conversation } from "./conversation.ts";
 import type { Observation } from "./loop.ts";
 import type { Move } from "./moves.ts";
 
-const CHECKPOINT_FORMAT = { format: "agent-tablet-checkpoint", version: 1 } as const;
+const CHECKPOINT_FORMAT = { format: "agent-tablet/checkpoint", version: 1 } as const;
 
 /** All that an agent needs to go on after a restart. It holds the conversation, so it is kept out of the journal. */
 export interface AgentState {

@@ -7,7 +7,7 @@ import type { Spending } from "./budget.ts";
 import { readStored } from "./checkpoint.ts";
 import type { Grading } from "./judge.ts";
 
-const RUN_FORMAT = { format: "agent-tablet-run", version: 1 } as const;
+const RUN_FORMAT = { format: "agent-tablet/run", version: 1 } as const;
 
 /** The files of one run. */
 export type RunFolder = Record<

@@ -2,7 +2,7 @@ import ms, { type StringValue } from "ms";
 import { z } from "zod";
 import { isObject } from "../netlist/json.ts";
 
-export const TASK_FORMAT = { format: "agent-tablet-task", version: 1 } as const;
+export const TASK_FORMAT = { format: "agent-tablet/task", version: 1 } as const;
 
 /** The values of the `env` input and the `env_sel` output, in order. */
 export const ENVIRONMENTS = ["hosted", "own", "partner"] as const;

@@ -63,7 +63,7 @@ function checkReferences(file: TaskFile): void {
 
 /**
  * Checks the content of a task file. Relative paths start from `folder`.
- * @example parseTask({ format: "agent-tablet-task", version: 1, prompt: "Say hi", judge: { command: ["./judge"] } }, ".")
+ * @example parseTask({ format: "agent-tablet/task", version: 1, prompt: "Say hi", judge: { command: ["./judge"] } }, ".")
  */
 export function parseTask(json: JsonObject, folder: string): Task {
   checkNesting(json);

@@ -64,7 +64,7 @@ export function useTasks() {
     });
     models.push(model);
     const content = {
-      format: "agent-tablet-task",
+      format: "agent-tablet/task",
       version: 1,
       prompt: "main",
       workspace: "work",

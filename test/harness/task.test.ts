@@ -6,7 +6,7 @@ import { parseTask, readTask } from "../../src/harness/index.ts";
 import { scratch } from "../support/cli.ts";
 import { failure, fn, mcp, PRIMES } from "./support.ts";
 
-const BASE = { format: "agent-tablet-task", version: 1, prompt: "Go", judge: { command: ["./judge", "a/b", "../c"] } };
+const BASE = { format: "agent-tablet/task", version: 1, prompt: "Go", judge: { command: ["./judge", "a/b", "../c"] } };
 
 describe("harness: the task file", () => {
   it("fills in bounded defaults, no endpoint and no subagents", () => {
@@ -51,7 +51,7 @@ describe("harness: the task file", () => {
   const nested = JSON.parse(`${'{"a":'.repeat(100)}1${"}".repeat(100)}`);
   for (const [change, message] of [
     [{ version: 2 }, /reads agent-tablet-task version 1/],
-    [{ format: undefined }, /expected "format": "agent-tablet-task"/],
+    [{ format: undefined }, /expected "format": "agent-tablet\/task"/],
     [{ judge: undefined }, /^judge: is missing$/],
     [{ prompt: " " }, /^prompt: must not be empty$/],
     [{ budget: { token: 5 } }, /^budget: Unrecognized key: "token"$/],
