@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, realpathSync, rmSync, statSync } from
 import { dirname, join } from "node:path";
 import { within } from "../errors.ts";
 import { readFileWith, writeFileWhole } from "../files/io.ts";
-import { createDataFolder } from "../gateway/folder.ts";
+import { createDataFolder } from "../files/folder.ts";
 import { digestOf } from "../gateway/links.ts";
 import { decodeText } from "../netlist/text.ts";
 import { type Installation, isInstalled, withHooks, withoutHooks } from "./installation.ts";

@@ -1,12 +1,10 @@
 import { link, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { hashTypedData, type Hex } from "viem";
-import { parseHash } from "../chain/values.ts";
+import { hashTypedData } from "viem";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { type Verdict, verdictTypedData } from "../chain/verdict.ts";
-import { RefusedError, within } from "../errors.ts";
-import type { TraceHeader } from "../trace/file.ts";
-import { createDataFolder } from "../gateway/folder.ts";
+import { RefusedError } from "../errors.ts";
+import { createDataFolder } from "./folder.ts";
 import { readJsonWith, withFile, writeFileWhole } from "./io.ts";
 
 /** Reads a verdict file. */
@@ -17,16 +15,6 @@ export function readVerdictFile(path: string): Promise<Verdict> {
 /** Writes a verdict file. */
 export function writeVerdictFile(path: string, verdict: Verdict): Promise<void> {
   return writeFileWhole(path, `${JSON.stringify(verdictJson(verdict), null, 2)}\n`);
-}
-
-/** The evidence head in a gateway's trace, if it has one. Refuses a session that the gateway marks as unpayable. */
-export function evidenceOf(header: TraceHeader | undefined): Hex | undefined {
-  const mark = header?.shadow === true ? "shadow" : header?.status;
-  if (mark === "shadow" || mark === "violated" || mark === "stopped") {
-    throw new RefusedError(`this is a ${mark} session, which is never paid`);
-  }
-  const head = header?.evidenceHead;
-  return typeof head === "string" ? within(`"evidenceHead"`, () => parseHash(head)) : undefined;
 }
 
 /**

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import Database from "libsql";
 import { messageOf, TabletError } from "../errors.ts";
 import { GatewayError } from "./errors.ts";
-import { createDataFolder } from "./folder.ts";
+import { createDataFolder } from "../files/folder.ts";
 
 const SCHEMA_VERSION = 1;
 const SCHEMA = `

@@ -4,6 +4,7 @@ export { type GatewayClient, gatewayClient } from "./client.ts";
 export { describeExplanation } from "./describe.ts";
 export { type Explanation, explainSession } from "./explain.ts";
 export { GatewayError } from "./errors.ts";
+export { readSessionFile, type SessionFile } from "./evidence.ts";
 export { anchorFlaw, type Flaw, type HashChain } from "./hash-chain.ts";
 export { type Draft, type Journal, type JournalOptions, openJournal } from "./journal.ts";
 export { digestOf, type Provenance, type Source } from "./links.ts";

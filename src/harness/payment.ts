@@ -8,9 +8,9 @@ import type { Signer } from "../chain/send.ts";
 import { proveJob } from "../chain/submit.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
-import { readTraceFile, tabletChooser } from "../files/traces.ts";
 import { writeVerdictFile } from "../files/verdicts.ts";
 import type { GatewayClient } from "../gateway/client.ts";
+import { readSessionFile } from "../gateway/evidence.ts";
 import { payObstacle } from "../gateway/session.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { sameBehaviour } from "../netlist/known.ts";
@@ -76,7 +76,7 @@ export async function payRun(
   await checkFresh(folder, record);
   if (!judge) return { status: "awaiting judge" };
 
-  const file = await readTraceFile(folder.trace, tabletChooser(tablet));
+  const file = await readSessionFile(folder.trace, id, tablet);
   let verdict = await signGrading(contracts, judge, job, { file, grading: record.grading }, directory);
   await writeVerdictFile(folder.verdict, verdict);
   if (isWitnessed(job.terms)) {

@@ -143,7 +143,7 @@ describe("tablet run and tablet judge, on a chain", () => {
     const [job, task] = [await world.open(), await setUp(["2"], echoJudge)];
     const { folder } = await task.run({ job: job.id });
     const signing = ["--out", join(task.folder, "verdict.json"), "--account", 2, "--json"];
-    expect((await world.cli(["job", "grade", job.id, folder.trace, "--grade", 1, ...signing])).status).to.equal(0);
+    expect((await world.cli(["job", "grade", job.id, folder.trace, "--grade", 2, ...signing])).status).to.equal(0);
     const { json } = await world.cli([
       "judge",
       task.path,

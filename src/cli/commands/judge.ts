@@ -1,23 +1,15 @@
 import type { Command } from "commander";
 import { TabletError } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
-import { readTraceFile, tabletChooser } from "../../files/traces.ts";
 import { writeVerdictFile } from "../../files/verdicts.ts";
+import { readSessionFile } from "../../gateway/evidence.ts";
 import { type Grading, readDeliverable, runJudge } from "../../harness/judge.ts";
 import { readTask } from "../../harness/task.ts";
 import { signGrading } from "../../harness/verdict.ts";
 import { GRADES } from "../../netlist/known.ts";
-import {
-  type ContractOptions,
-  contractsFor,
-  jobFor,
-  signerFor,
-  type SignerOptions,
-  withContracts,
-  withSigner,
-} from "../chain-options.ts";
+import { contractsFor, jobFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
-import { withRpc } from "../options.ts";
+import { type ContractOptions, withContracts, withRpc } from "../options.ts";
 import { note, report } from "../output.ts";
 import { cancellation } from "../run/cancel.ts";
 import { describeJudgeStderr } from "../run/report.ts";
@@ -35,7 +27,7 @@ async function prepareSigning(options: Options): Promise<((grading: Grading) => 
   if (!id || !trace || !out) throw new TabletError("to sign a verdict, give all of --job, --trace and --out");
   const contracts = await contractsFor(options);
   const job = await jobFor(contracts, id);
-  const file = await readTraceFile(trace, tabletChooser(await fetchNamedTablet(contracts, job.terms.tablet, options)));
+  const file = await readSessionFile(trace, job.id, await fetchNamedTablet(contracts, job.terms.tablet, options));
   const judge = await signerFor(contracts.client, options);
   return async (grading) =>
     writeVerdictFile(out, await signGrading(contracts, judge, job, { file, grading }, options.data));

@@ -15,9 +15,9 @@ import {
 } from "../../chain/verdict.ts";
 import { within } from "../../errors.ts";
 import { hashFile } from "../../files/io.ts";
-import { readTraceFile, tabletChooser } from "../../files/traces.ts";
-import { evidenceOf, keepFirstVerdict, readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
+import { keepFirstVerdict, readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
 import { plural } from "../../format.ts";
+import { readSessionFile } from "../../gateway/evidence.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { GRADES } from "../../netlist/known.ts";
 import { tickAt } from "../../trace/trace.ts";
@@ -64,9 +64,9 @@ async function grade(
 ): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
-  const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
+  const { trace, evidence } = await readSessionFile(file, job.id, tablet);
   const deliverable = options.deliverable === undefined ? undefined : await hashFile(options.deliverable);
-  const grading = { grade: options.grade, force: options.force, tablet, deliverable, evidence: evidenceOf(header) };
+  const grading = { grade: options.grade, force: options.force, tablet, deliverable, evidence };
   const verdict = options.typedData
     ? await draftVerdict(contracts, job, trace, grading)
     : await gradeJob(contracts, await signatory(context, options), job, trace, grading);
@@ -89,9 +89,9 @@ async function cosign(
 ): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
-  const { trace, header } = await readTraceFile(file, tabletChooser(tablet));
+  const { trace, evidence } = await readSessionFile(file, job.id, tablet);
   const graded = await readVerdictFile(options.verdict);
-  const seen = { force: options.force, tablet, evidence: evidenceOf(header) };
+  const seen = { force: options.force, tablet, evidence };
   if (options.typedData) await checkWitnessed(contracts, job, trace, graded, seen);
   const verdict = options.typedData
     ? graded

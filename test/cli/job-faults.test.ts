@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { expect } from "chai";
 import { toFunctionSelector } from "viem";
 import { attachContracts, challengeCall, connect, getJob, listClaims, listJobs, send } from "../../src/chain/index.ts";
+import { localSessions, openJournal } from "../../src/gateway/index.ts";
 import { formatTraceFile } from "../../src/trace/file.ts";
 import { startWorld } from "../support/chain.ts";
+import { scratch } from "../support/cli.ts";
 import { fails, succeeds } from "../support/expect.ts";
 import { gradedSession, session, tamper } from "../support/sessions.ts";
 import { deployToken, deployWallet } from "../support/tokens.ts";
@@ -84,17 +86,42 @@ describe("tablet job, when others misbehave", () => {
     await fails(run(`grade ${job} aborted --grade 0 --out w --typed-data`), 1, /signs only once/);
   });
 
+  /** Saves a session that a gateway recorded for a job, and gives its text. */
+  async function recordFor(job, file, options = {}) {
+    const journal = openJournal({ directory: scratch(), tablet: world.tablet });
+    const sessions = localSessions(journal);
+    await sessions.open({ session: "s", job, ...options });
+    const rows = ["", "model_tool,tool_known", "", "tool_ok", `model_done,judge=${options.shadow ? 0 : 2}`];
+    for (const [seq, inputs] of rows.entries()) await sessions.step({ session: "s", seq, inputs });
+    const text = await sessions.trace("s");
+    journal.close();
+    writeFileSync(join(world.cwd, file), text);
+    return text;
+  }
+
   it("has the witness refuse an evidence head that is not its own, and a second verdict", async () => {
     const { job } = await ok(`${OPEN} --witness 3`);
-    const claimed = formatTraceFile(world.tablet, gradedSession(world.tablet, 2), {
-      evidenceHead: `0x${"11".repeat(32)}`,
-    });
-    writeFileSync(join(world.cwd, "claimed"), claimed);
-    await ok(`grade ${job} claimed --grade 2 --out v --account 2 --data judge`);
+    await recordFor(job, "recorded");
+    await ok(`grade ${job} recorded --grade 2 --out v --account 2 --data judge`);
     await fails(run(`cosign ${job} full --verdict v --account 3`), 1, /another evidence head/);
-    await ok(`cosign ${job} claimed --verdict v --account 3`);
+    await ok(`cosign ${job} recorded --verdict v --account 3`);
     await ok(`grade ${job} full --grade 2 --out w --account 2 --data forgetful-judge`);
     await fails(run(`cosign ${job} full --verdict w --account 3`), 1, /signs only once/);
+  });
+
+  it("has the judge refuse a gateway's session that is another job's, a shadow, or edited to hide either", async () => {
+    const [{ job }, other] = [await ok(OPEN), await ok(OPEN)];
+    const grade = (file) => run(`grade ${job} ${file} --grade 2 --out v --account 2`);
+    const [foreign, shadow] = [
+      await recordFor(other.job, "foreign"),
+      await recordFor(undefined, "shadow", { shadow: true }),
+    ];
+    await fails(grade("foreign"), 1, /opened for another job/);
+    await fails(grade("shadow"), 1, /shadow session/);
+    for (const edited of [foreign.replace(other.job, job), shadow.replace('"shadow":true,', "")]) {
+      writeFileSync(join(world.cwd, "edited"), edited);
+      await fails(grade("edited"), 1, /hash chain is broken/);
+    }
   });
 
   it("takes a signature that ends in 0 or 1, and refuses one with a high s as the escrow would", async () => {
