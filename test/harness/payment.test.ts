@@ -160,7 +160,7 @@ describe("tablet run and tablet judge, on a chain", () => {
   it("does not sign for another job's session", async () => {
     const [job, other, task] = [await world.open(), await world.open(), await setUp(["2"], echoJudge)];
     const error = await failure(payRun({ ...world, job: other }, await task.run({ job: job.id }), task));
-    expect(error.message).to.equal("the session was opened for another job");
+    expect(error.message).to.match(/trace.jsonl: the session was opened for another job$/);
   });
 
   it("grades without a chain", async () => {
