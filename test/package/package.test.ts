@@ -21,7 +21,7 @@ async function passes(running) {
 
 /** npm as a user runs it: on this Node, with the machine's settings and none of this project's. */
 function npm(node, cwd, ...args) {
-  const ours = /^npm_(package|lifecycle|command|config_(local_prefix|allow_scripts))/;
+  const ours = /^(HARDHAT_(?!DISABLE)|npm_(package|lifecycle|command|config_(local_prefix|allow_scripts)))/;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !ours.test(name)));
   const path = process.env.PATH.split(":").filter((folder) => !folder.includes("node_modules"));
   return passes(start("npm", args, { cwd, env: { ...env, PATH: [dirname(node), ...path].join(":") } }));
