@@ -37,7 +37,7 @@ library Packing {
             );
     }
 
-    /// @dev For each word:
+    /// @dev For the last word:
     ///
     ///     PUSH offset  CALLDATALOAD       | word
     ///     DUP1  PUSH slot-j  MSTORE       | word        for the pin at the top of each byte `j`, if it is read
@@ -51,11 +51,11 @@ library Packing {
             uint256 slots = graph.sources + (state ? 32 * graph.nIn : 0);
             uint256 offset = state ? 0 : 32;
             (bytes memory code, uint256 ptr) = Emit.start();
-            for (uint256 base = _looped(count); base < count; base += 256) {
+            if (count != 0) {
+                uint256 base = _looped(count);
                 ptr = ptr.pushThen(offset + base / 4, Op.CALLDATALOAD);
-                uint256 end = Math.min(count, base + 256);
                 for (uint256 bit = 8; bit-- != 0;) {
-                    for (uint256 pin = base + bit; pin < end; pin += 8) {
+                    for (uint256 pin = base + bit; pin < count; pin += 8) {
                         if (!_isRead(state ? graph.latches[pin] : graph.first + 64 + 32 * pin)) continue;
                         ptr = ptr.op(Op.DUP1).pushThen(slots + 32 * pin - (pin - base) / 8, Op.MSTORE);
                     }
@@ -68,7 +68,7 @@ library Packing {
         }
     }
 
-    /// @dev The vector's length, and then for each word:
+    /// @dev The vector's length, and then for the last word:
     ///
     ///     PUSH slot  MLOAD  PUSH0  SGT  PUSH1 shift  SHL  OR      | word      for each pin; the first has no OR
     ///     PUSH to  MSTORE                                         |
@@ -76,7 +76,8 @@ library Packing {
         unchecked {
             (bytes memory code, uint256 ptr) = Emit.start();
             ptr = _twoPushesThen(ptr, (count + 7) / 8, to, Op.MSTORE);
-            for (uint256 pin = _looped(count); pin < count;) {
+            if (count != 0) {
+                uint256 pin = _looped(count);
                 uint256 word = to + 32 + pin / 8;
                 do {
                     ptr = ptr.pushThen(slots + 32 * pin, MLOAD);
@@ -87,7 +88,7 @@ library Packing {
                         mstore(ptr, shl(208, or(or(shl(24, test), shl(16, shift)), or(shl(8, SHL), OR))))
                         ptr := add(add(ptr, 5), gt(and(pin, 255), 0))
                     }
-                } while (++pin < count && pin % 256 != 0);
+                } while (++pin < count);
                 ptr = ptr.pushThen(word, Op.MSTORE);
             }
             Emit.finish(code, ptr);
