@@ -13,8 +13,6 @@ import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
 import { decodeText } from "../netlist/text.ts";
 import { type ContractOptions, wholeNumber } from "./options.ts";
 
-export { type ContractOptions, withContracts } from "./options.ts";
-
 /** What {@link withSigner} gives an action. */
 export interface SignerOptions {
   account?: number;

@@ -1,13 +1,13 @@
 import { connect } from "../chain/connect.ts";
-import { locateTablet } from "../chain/registry.ts";
-import { messageOf, TabletError } from "../errors.ts";
+import { messageOf } from "../errors.ts";
 import type { Journal } from "../gateway/journal.ts";
 import { type Locator, startSpotChecks } from "../gateway/spot-checks.ts";
 import { createWitness, type Witness } from "../gateway/witness.ts";
 import type { Hex } from "../netlist/bits.ts";
-import { parseLocation } from "../netlist/circuit.ts";
 import { familyOf } from "../netlist/known.ts";
-import { type ContractOptions, contractsFor, signerFor, type SignerOptions } from "./chain-options.ts";
+import { contractsFor, signerFor, type SignerOptions } from "./chain-options.ts";
+import { findOnChain } from "./locate.ts";
+import type { ContractOptions } from "./options.ts";
 import { note } from "./output.ts";
 
 /** Keeps a result once there is one. A failure is not kept, so a node that comes up later is found. */
@@ -37,18 +37,17 @@ export async function attachChain(
     );
   }
 
-  const named = parseLocation(options.tablet);
-  const locate: Locator = async (hash) => {
-    if (named && hash === journal.options.tablet.hash) return { client: await client(), location: named };
-    const found = await contracts();
+  const locate: Locator = (hash) => {
     const family = familyOf(hash);
-    for (const equivalent of new Set([hash, ...(family ? [family.original.hash, family.bundledHash] : [])])) {
-      const location = await locateTablet(found, equivalent as Hex);
-      if (location) return { client: found.client, location };
-    }
-    throw new TabletError(`tablet ${hash} is not in the registry; store it with "tablet deploy"`);
+    const hashes = [hash, ...(family ? [family.original.hash, family.bundledHash] : [])] as Hex[];
+    const spec = hash === journal.options.tablet.hash ? options.tablet : undefined;
+    return findOnChain({ name: `tablet ${hash}`, spec, hashes }, options, { client, contracts });
   };
   const checker = startSpotChecks(journal, locate, note);
-  const witness = createWitness(journal, async () => ({ contracts: await contracts(), signer: await signer() }), checker);
+  const witness = createWitness(
+    journal,
+    async () => ({ contracts: await contracts(), signer: await signer() }),
+    checker,
+  );
   return { witness: options.hasKey ? witness : undefined, close: () => checker.close() };
 }

@@ -7,15 +7,8 @@ import { plural } from "../../format.ts";
 import { auditTraceFile } from "../../gateway/audit.ts";
 import type { HashChain } from "../../gateway/hash-chain.ts";
 import { describeVerification } from "../../trace/verify.ts";
-import {
-  type ContractOptions,
-  contractsFor,
-  signerFor,
-  type SignerOptions,
-  withContracts,
-  withSigner,
-} from "../chain-options.ts";
-import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
+import { contractsFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
 import { report } from "../output.ts";
 
 interface Options extends TabletOptions, ContractOptions, SignerOptions {

@@ -10,11 +10,19 @@ import { openJournal } from "../../gateway/journal.ts";
 import { serveJournal } from "../../gateway/server.ts";
 import { parseLocation } from "../../netlist/circuit.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
-import { type ContractOptions, type SignerOptions, withContracts, withSigner } from "../chain-options.ts";
+import { type SignerOptions, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
-import { TABLET_HELP, type TabletOptions, wholeNumber, withTabletOptions } from "../options.ts";
+import {
+  type ContractOptions,
+  TABLET_HELP,
+  type TabletOptions,
+  wholeNumber,
+  withContracts,
+  withTabletOptions,
+} from "../options.ts";
 import { note, report } from "../output.ts";
 import { attachChain } from "../serve-chain.ts";
+import { stopRequested } from "../stop.ts";
 
 interface Options extends TabletOptions, DataOptions, ContractOptions, SignerOptions {
   port: number;
@@ -33,7 +41,7 @@ async function serve(options: Options): Promise<void> {
   const hasKey = !!(options.keystore ?? process.env.TABLET_PRIVATE_KEY) || options.account !== undefined;
   const namesChain = hasKey || !!(options.rpc ?? options.escrow ?? options.registry ?? parseLocation(options.tablet));
   const sampleOneIn = options.spotCheck ?? (namesChain ? DEFAULT_SPOT_CHECK : 0);
-  const stopped = new Promise((done) => process.once("SIGINT", done).once("SIGTERM", done));
+  const stopped = stopRequested();
 
   const journal = openJournal({ directory, tablet, sampleOneIn });
   const governor = createGovernor(journal, policy);

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
-import { RefusedError, TabletError, within } from "../../errors.ts";
+import { RefusedError, within } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { fitVector, parseHex, toHex } from "../../netlist/bits.ts";
-import { type CircuitLocation, parseLocation } from "../../netlist/circuit.ts";
 import { activeFields, describeBits, parseBits } from "../../netlist/pins.ts";
 import { step, type StepResult } from "../../netlist/step.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
@@ -32,12 +31,11 @@ async function onChain(
   options: Options,
   ...vectors: [Uint8Array, Uint8Array]
 ): Promise<StepResult> {
-  const { connect, locateTablet, stepOnChain } = await import("../../chain/index.ts");
-  const { findContracts } = await import("../../files/deployments.ts");
-  const client = await connect(options.rpc);
-  const location: CircuitLocation | undefined =
-    parseLocation(spec) ?? (await locateTablet(await findContracts(client, options), tablet.hash));
-  if (!location) throw new TabletError(`${tablet.name} is not in the registry; store it with "tablet deploy"`);
+  const [{ stepOnChain }, { findOnChain }] = await Promise.all([
+    import("../../chain/processor.ts"),
+    import("../locate.ts"),
+  ]);
+  const { client, location } = await findOnChain({ name: tablet.name, spec, hashes: [tablet.hash] }, options);
   return stepOnChain(client, location, ...vectors);
 }
 

@@ -1,20 +1,19 @@
 import { type Command, Option } from "commander";
-import { TabletError, within } from "../../errors.ts";
+import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { tabletChooser, verifyTraceFile } from "../../files/traces.ts";
 import { type Audit, auditTraceFile } from "../../gateway/audit.ts";
 import type { Flaw, HashChain } from "../../gateway/hash-chain.ts";
 import type { TabletChooser } from "../../trace/file.ts";
 import { describeVerification } from "../../trace/verify.ts";
-import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
+import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
 import { note, report } from "../output.ts";
 
-interface Options extends TabletOptions {
+interface Options extends TabletOptions, ContractOptions {
   tablet?: string;
   ignoreHeader?: boolean;
   anchor?: string | true;
   session?: string;
-  escrow?: string;
 }
 
 /** Exit statuses, worst first: with several files, the worst one decides. */
@@ -30,17 +29,13 @@ type AnchorCheck = (chain: HashChain, endingTick?: number) => Promise<Flaw | und
 
 /** Loaded on demand: the chain client takes longer to load than a trace takes to replay. */
 async function anchorCheck(options: Options): Promise<AnchorCheck> {
-  const [{ contractsFor, partyAddress }, { readAnchor }, { parseAddress }, { anchorFlaw }] = await Promise.all([
+  const [{ contractsFor, partyAddress }, { readAnchor }, { anchorFlaw }] = await Promise.all([
     import("../chain-options.ts"),
     import("../../chain/anchors.ts"),
-    import("../../chain/values.ts"),
     import("../../gateway/hash-chain.ts"),
   ]);
-  const { escrow: named, rpc, anchor } = options;
-  const contracts = await contractsFor({
-    rpc,
-    escrow: named ? within("--escrow", () => parseAddress(named)) : undefined,
-  });
+  const { anchor } = options;
+  const contracts = await contractsFor(options);
   const sender = partyAddress(contracts.client, "--anchor", typeof anchor === "string" ? anchor : "0");
   return async (chain, endingTick) => anchorFlaw(chain, await readAnchor(contracts, sender, chain.session), endingTick);
 }
@@ -79,7 +74,7 @@ async function verifyOne(file: string, choose: TabletChooser, options: Options, 
 }
 
 export function register(command: Command): void {
-  withTabletOptions(command)
+  withContracts(withTabletOptions(command))
     .argument("<trace...>", "trace files; - for standard input")
     .option("--tablet <tablet>", `${TABLET_HELP} (default: the one in the trace's header)`)
     .option("--ignore-header", "replay on --tablet whatever the header says, to try a change of rules")
@@ -90,7 +85,6 @@ export function register(command: Command): void {
       ).conflicts("ignoreHeader"),
     )
     .option("--session <name>", "the name under which a trace that no gateway wrote was anchored")
-    .addOption(new Option("--escrow <address>", "the escrow, in place of the deployment record").env("TABLET_ESCROW"))
     .action(async (files: string[], options: Options) => {
       const named = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
       if (options.ignoreHeader && !named) throw new TabletError("--ignore-header needs --tablet");

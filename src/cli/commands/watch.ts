@@ -8,16 +8,8 @@ import { parseAddress } from "../../chain/values.ts";
 import { TabletError, within } from "../../errors.ts";
 import { createLog } from "../../watcher/events.ts";
 import { exitStatus, type Price, watch, type WatchEvent, watchOnce, type WatchOptions } from "../../watcher/index.ts";
-import {
-  type ContractOptions,
-  contractsFor,
-  partyAddress,
-  signerFor,
-  type SignerOptions,
-  withContracts,
-  withSigner,
-} from "../chain-options.ts";
-import { duration, withRpc } from "../options.ts";
+import { contractsFor, partyAddress, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { type ContractOptions, duration, withContracts, withRpc } from "../options.ts";
 import { report } from "../output.ts";
 
 type Passed = Pick<WatchOptions, "only" | "settle" | "interval" | "stuckAfter" | "timeout">;

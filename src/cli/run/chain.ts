@@ -1,7 +1,6 @@
 import { relative } from "node:path";
 import { isWitnessed, jobWarnings } from "../../chain/advice.ts";
-import { chainTime, type Client, connect } from "../../chain/connect.ts";
-import { locateTablet } from "../../chain/registry.ts";
+import { chainTime, type Client } from "../../chain/connect.ts";
 import { createSigner, type Signer } from "../../chain/send.ts";
 import { formatAmount, displayToken } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
@@ -12,10 +11,11 @@ import type { Stepper } from "../../harness/loop.ts";
 import { checkEngagement, type Engagement, type Payment, payRun } from "../../harness/payment.ts";
 import type { RunResult } from "../../harness/run.ts";
 import type { SessionStore } from "../../harness/store.ts";
-import { parseLocation } from "../../netlist/circuit.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { type ContractOptions, contractsFor, jobFor, signerFor, type SignerOptions } from "../chain-options.ts";
+import { contractsFor, jobFor, signerFor, type SignerOptions } from "../chain-options.ts";
 import type { DataOptions } from "../data-options.ts";
+import { findOnChain } from "../locate.ts";
+import type { ContractOptions } from "../options.ts";
 import { note, table } from "../output.ts";
 
 /** The options of `run` that concern the chain. */
@@ -62,12 +62,9 @@ export async function comparer(
   engagement: Engagement | undefined,
   options: RunChainOptions,
 ): Promise<Stepper> {
-  const named = parseLocation(spec ?? "");
-  if (named) return chainStepper(await connect(options.rpc), named);
-  const contracts = engagement?.contracts ?? (await contractsFor(options));
-  const location = await locateTablet(contracts, engagement?.job.terms.tablet ?? tablet.hash);
-  if (!location) throw new TabletError(`${tablet.name} is not in the registry; store it with "tablet deploy"`);
-  return chainStepper(contracts.client, location);
+  const sought = { name: tablet.name, spec, hashes: [engagement?.job.terms.tablet ?? tablet.hash] };
+  const { client, location } = await findOnChain(sought, options);
+  return chainStepper(client, location);
 }
 
 async function describePayment(
