@@ -44,7 +44,14 @@ export function describeRecord(tablet: Tablet, record: JournalRecord): string {
   return `${String(record.seq).padStart(4)}  ${seen} -> ${done}  ${detail}`.trimEnd();
 }
 
-function callLines({ calls, unresolved, session }: Explanation): string[] {
+/** The harness must also hear what came of each call, so its runs are resolved as they resume. */
+function resolveCommand({ session, client, task = session, unresolved }: Explanation): string {
+  if (!client?.startsWith("harness:")) return `tablet sessions ${session} --resolve`;
+  return `tablet run TASK --resume ${task} ${unresolved.map((call) => `--resolve ${call}=done`).join(" ")} (or =not-run)`;
+}
+
+function callLines(explanation: Explanation): string[] {
+  const { calls, unresolved } = explanation;
   const counts = new Map<string, number>();
   for (const { outcome } of calls) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
   return [
@@ -53,7 +60,7 @@ function callLines({ calls, unresolved, session }: Explanation): string[] {
       : []),
     ...listed(calls.filter(({ outcome }) => outcome !== "done").map((call) => `${placeWords(call)}: ${call.outcome}`)),
     ...(unresolved.length
-      ? [`  Once you have checked what the unknown calls did: tablet sessions ${session} --resolve`]
+      ? [`  Once you have checked what the unknown calls did: ${resolveCommand(explanation)}`]
       : []),
   ];
 }

@@ -4,6 +4,7 @@ import { decodeFields } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { digestOf, firstHead } from "./links.ts";
 import type { JournalReader, SessionSummary } from "./reader.ts";
+import { NOT_STARTED } from "./requests.ts";
 import { isTick, type JournalRecord, payObstacle, type TickRecord } from "./session.ts";
 
 /** A place in a session, with the call that was in hand. */
@@ -68,7 +69,7 @@ const CALL_OUTCOMES: Readonly<Record<string, Call["outcome"]>> = {
 };
 
 const RECEIPT_NOTES = new Map<string | undefined, Call["outcome"]>([
-  ["unstarted", "not started"],
+  [NOT_STARTED, "not started"],
   ["answered", "answered"],
 ]);
 
@@ -84,7 +85,7 @@ function impliedCode(tablet: Tablet, { state, inputs }: TickRecord): number {
 
 function noteCall(calls: Call[], latest: Map<string, Call>, record: JournalRecord): void {
   const { kind, call = "", tool, note } = record;
-  const outcome = (kind === "receipt" && RECEIPT_NOTES.get(note)) || CALL_OUTCOMES[kind];
+  const outcome = (CALL_OUTCOMES[kind] === "done" && RECEIPT_NOTES.get(note)) || CALL_OUTCOMES[kind];
   const known = kind === "grant" || kind === "refusal" ? undefined : latest.get(call);
   if (known) return void Object.assign(known, { outcome, note });
   const entry = { tick: Math.max(0, record.seq - 1), call, tool, outcome, note };

@@ -25,6 +25,8 @@ export interface Draft {
   get(id: string): Session;
   /** Opens a session. Opening it again in the same way changes nothing. */
   open(request: OpenRequest): Session;
+  /** Why a session takes no more ticks: it was stopped or, unless it is a shadow, one that it descends from was. */
+  stopped(id: string): string | undefined;
   tick(id: string, observation: Observation): TickRecord;
   event(id: string, event: EventRequest): void;
   /** Keeps a value for {@link JournalReader.memo}. */
@@ -69,6 +71,11 @@ export function openJournal(options: JournalOptions): Journal {
     const writes: Parameters<typeof store.run>[] = [];
     const add = (id: string, record: JournalRecord): void => void touched.get(id)?.added.push(record);
 
+    function refuseIfStopped(id: string): void {
+      const reason = draft.stopped(id);
+      if (reason) throw conflict(`the session was stopped (${reason})`);
+    }
+
     const draft: Draft = {
       find(id) {
         const session = touched.get(id)?.session ?? reader.find(id);
@@ -95,7 +102,20 @@ export function openJournal(options: JournalOptions): Journal {
         touched.set(request.session, { session, added: [], isNew: true });
         return session;
       },
+      stopped(id) {
+        const { stopped, shadow, parent } = draft.get(id);
+        if (stopped || shadow || !parent) return stopped;
+        // Callers name their own parents, so the line may loop. A set visits what is added to it, once.
+        const ancestors = new Set([parent]);
+        for (const name of ancestors) {
+          const ancestor = draft.find(name);
+          if (ancestor?.stopped) return `along with ${name}: ${ancestor.stopped}`;
+          if (ancestor?.parent) ancestors.add(ancestor.parent);
+        }
+        return undefined;
+      },
       tick(id, observation) {
+        refuseIfStopped(id);
         const session = draft.get(id);
         const record = applyTick(reader.tablet(session.tablet), session, observation);
         add(id, record);
@@ -103,7 +123,11 @@ export function openJournal(options: JournalOptions): Journal {
         if (sampleOneIn && randomInt(sampleOneIn) === 0) draft.checked({ session: id, seq: record.seq }, "unchecked");
         return record;
       },
-      event: (id, event) => add(id, applyEvent(draft.get(id), parseRequest(eventRequest, event))),
+      event(id, raw) {
+        const [session, event] = [draft.get(id), parseRequest(eventRequest, raw)];
+        if (event.kind === "grant" && !session.shadow) refuseIfStopped(id);
+        add(id, applyEvent(session, event));
+      },
       remember: (key, value) => void writes.push(["REPLACE INTO memos VALUES (?, ?)", key, JSON.stringify(value)]),
       checked: ({ session, seq }, result) =>
         void writes.push(["REPLACE INTO checks VALUES (?, ?, ?)", session, seq, result]),

@@ -1,4 +1,3 @@
-import { Readable } from "node:stream";
 import { quote } from "../errors.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { parseTabletJson } from "../netlist/file.ts";
@@ -42,21 +41,6 @@ const SESSION_NUMBER = "(SELECT n FROM sessions WHERE id = ?)";
 
 export function unknownSession(id: string): GatewayError {
   return new GatewayError(404, `there is no session ${quote(id)}: nothing under that id was governed`);
-}
-
-/** A stream of lines, joined into chunks, since a write for each line would cost more than reading it. */
-export function chunked(lines: Iterable<string>): Readable {
-  function* chunks(): Generator<string> {
-    let chunk = "";
-    for (const line of lines) {
-      chunk += line;
-      if (chunk.length < 1 << 16) continue;
-      yield chunk;
-      chunk = "";
-    }
-    yield chunk;
-  }
-  return Readable.from(chunks());
 }
 
 /** The reading half of a journal. */

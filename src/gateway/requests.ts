@@ -9,11 +9,19 @@ const text = (most: number): z.ZodString =>
     .string()
     .max(most)
     .regex(/^[^\p{Cc}\p{Bidi_Control}]*$/u, "expected printable text on one line");
-export const hash = z
-  .string()
-  .regex(/^(0[xX])?[0-9a-fA-F]{64}$/, "expected 32 bytes of hex")
-  .transform((value): Hex => `0x${value.slice(-64).toLowerCase()}`);
+/** 32 bytes of hex. `message` is for anything else. */
+export const hashOr = (message: string): z.ZodType<Hex, string> =>
+  z
+    .string()
+    .regex(/^(0[xX])?[0-9a-fA-F]{64}$/, message)
+    .transform((value): Hex => `0x${value.slice(-64).toLowerCase()}`);
+export const hash = hashOr("expected 32 bytes of hex");
+/** Said of a flag or variable that names a job in another way. The gateway has no chain on which to look up a number. */
+export const NEEDS_JOB_ID = `needs the job's full id, 32 bytes of hex, which "tablet job show" prints`;
 const bits = z.record(z.string(), z.enum(SOURCES)).describe("Where each input field's value came from");
+
+/** The note of a `receipt` or `resolved` event for a call that never ran. */
+export const NOT_STARTED = "unstarted";
 
 const evidenceShape = {
   call: text(256).optional().describe("The id of the tool call or subagent"),

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { JsonObject } from "../netlist/json.ts";
+import { chunked } from "./chunked.ts";
 import { conflict } from "./errors.ts";
 import type { Journal } from "./journal.ts";
-import { chunked } from "./reader.ts";
 import {
   type EventRequest,
   eventRequest,

@@ -15,9 +15,9 @@ import type { eventRequest, Evidence, openRequest } from "./requests.ts";
 /** The most ticks in one session: eight times what a job admits. */
 export const MAX_TICKS = 65_536;
 /** The most ticks and events in one session. A `stop` or `violation` is taken even past it. */
-export const MAX_RECORDS = 1_000_000;
+const MAX_RECORDS = 1_000_000;
 /** The most calls of unknown effect that one session keeps track of. */
-export const MAX_UNRESOLVED = 1_000;
+const MAX_UNRESOLVED = 1_000;
 
 /** Where a session stands. Everything in it follows from the session's records. */
 export interface Session extends Identity {
@@ -127,7 +127,6 @@ function append<T extends Evidence & { kind: string }>(session: Session, body: T
 
 /** Evaluates one tick and moves the session on. The pay pins of a session that must not be paid are never set. */
 export function applyTick(tablet: Tablet, session: Session, seen: Observation): TickRecord & { log: Hex } {
-  if (session.stopped) throw conflict(`the session was stopped (${session.stopped})`);
   if (session.ticks >= MAX_TICKS)
     throw conflict(`the session has reached the limit of ${formatCount(MAX_TICKS)} ticks`);
   checkProvenance(tablet, seen.bits);
@@ -156,6 +155,9 @@ export function applyTick(tablet: Tablet, session: Session, seen: Observation): 
 export function applyEvent(session: Session, event: z.output<typeof eventRequest>): JournalRecord {
   const { kind, call, note } = event;
   if (kind === "tick") throw new TabletError(`kind: an event cannot be a "tick"`);
+  if (kind === "grant" && call !== undefined && session.unresolved.includes(call)) {
+    throw conflict(`the effect of call ${quote(call)} is unknown; resolve it, or give the new call an id of its own`);
+  }
   if (event.deliverable && !session.ending) session.deliverable = event.deliverable;
   if (kind === "stop") session.stopped ??= note || "no reason given";
   if (kind === "violation") session.violation ??= note || "no reason given";

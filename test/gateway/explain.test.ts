@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import Database from "libsql";
 import { scratch, startTablet, tablet } from "../support/cli.ts";
-import { cleanUp, PAID, play, startGateway } from "./support/gateway.ts";
+import { cleanUp, PAID, play, startGateway, startServe } from "./support/gateway.ts";
 
 const TOOL = "model_tool,tool_known";
 const times = (count, row) => Array(count).fill(row);
@@ -88,5 +89,16 @@ describe("tablet sessions", () => {
     expect([none.status, unknown.status]).to.deep.equal([2, 2]);
     expect(none.stderr).to.contain("there is no journal in .tablet");
     expect(unknown.stderr).to.contain("nothing under that id was governed");
+  });
+
+  it("asks for a job's full id", async () => {
+    const { status, stderr } = await (await startGateway(later)).cli(["sessions", "--job", "1"]);
+    expect([status, stderr.includes("--job needs the job's full id")]).to.deep.equal([2, true]);
+  });
+
+  it("finds no address left by a gateway whose terminal closed", async () => {
+    const { stop, directory } = await startServe(later);
+    await stop("SIGHUP");
+    expect(existsSync(join(directory, "gateway.url"))).to.equal(false);
   });
 });

@@ -177,4 +177,28 @@ describe("gateway sessions", () => {
     tick();
     expect(tick).to.throw("limit of 65,536 ticks");
   });
+
+  it("gives no tick or grant to a stopped session or its descendants, but lets shadows record", async () => {
+    const { client } = await startGateway(later);
+    for (const [session, parent, shadow] of [["a"], ["b", "a"], ["c", "b"], ["s", "a", true], ["loop", "loop"]]) {
+      await client.open({ session, parent, shadow });
+    }
+    await client.event("a", { kind: "stop" });
+    for (const session of ["a", "b", "c"]) {
+      expect((await failure(play(client, session, [""]))).message).to.contain("was stopped");
+      expect((await failure(client.event(session, { kind: "grant", call: "x" }))).status).to.equal(409);
+      await client.event(session, { kind: "receipt", call: "earlier" });
+    }
+    for (const session of ["s", "loop"]) await play(client, session, [""]);
+    await client.event("s", { kind: "stop" });
+    await client.event("s", { kind: "grant", call: "x" });
+    expect((await client.summary("s")).records).to.equal(3);
+  });
+
+  it("grants no call under an id that holds pay", async () => {
+    const { client } = await startGateway(later);
+    await client.open({ session: "a" });
+    await client.event("a", { kind: "unknown", call: "c" });
+    expect((await failure(client.event("a", { kind: "grant", call: "c" }))).message).to.contain("an id of its own");
+  });
 });

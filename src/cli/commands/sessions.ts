@@ -4,10 +4,12 @@ import { TabletError } from "../../errors.ts";
 import { readJsonWith, writeFileWhole } from "../../files/io.ts";
 import { formatCount, plural } from "../../format.ts";
 import { callGateway, findGateway } from "../../gateway/call.ts";
+import { chunked } from "../../gateway/chunked.ts";
 import { gatewayClient } from "../../gateway/client.ts";
 import { describeExplanation, describeRecord, describeStatus } from "../../gateway/describe.ts";
 import { explainSession } from "../../gateway/explain.ts";
-import { chunked, type JournalReader, readJournal } from "../../gateway/reader.ts";
+import { type JournalReader, readJournal } from "../../gateway/reader.ts";
+import { hash, NEEDS_JOB_ID } from "../../gateway/requests.ts";
 import { parseObject } from "../../netlist/json.ts";
 import { type DataOptions, withData } from "../data-options.ts";
 import { wholeNumber, withJson } from "../options.ts";
@@ -36,6 +38,7 @@ const GRADE_TIMEOUT_MS = 3_600_000;
 
 function list(journal: JournalReader, options: Options): void {
   const { limit, before, job, task } = options;
+  if (job !== undefined && !hash.safeParse(job).success) throw new TabletError(`--job ${NEEDS_JOB_ID}`);
   const sessions = journal.list({ limit, before, job, task });
   const rows = sessions.map((it) => [
     it.session,
