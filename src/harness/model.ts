@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { messageOf, TabletError } from "../errors.ts";
 import type { JsonObject } from "../netlist/json.ts";
-import { redactor } from "./vault.ts";
+import { redactor } from "./redact.ts";
 
 /** An OpenAI-compatible chat-completions endpoint. */
 export interface ModelEndpoint {

@@ -103,4 +103,32 @@ describe("harness: the vault", () => {
     const marked = files.filter((path) => statSync(path).isFile() && readFileSync(path).includes("MARKER"));
     expect(marked.map((path) => path.split("/").at(-1))).to.eql(["deliverable"]);
   });
+
+  it("hides a secret whichever of its characters are escaped, and keeps the text around it", () => {
+    const secret = "dummy/pass+word&42 é😀";
+    const { redact } = openVault(vault, { MY_TOKEN: secret });
+    const percent = (char) => Buffer.from(char).toString("hex").replace(/../g, "%$&");
+    const unicode = (char) => char.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+    const upper = (escape) => (char) => escape(char).replace(/[a-f]/g, (digit) => digit.toUpperCase());
+    const ways = fc.constantFrom((char) => char, percent, unicode, upper(percent), upper(unicode));
+    const chars = [...secret];
+    fc.assert(
+      fc.property(fc.array(ways, { minLength: chars.length, maxLength: chars.length }), (chosen) => {
+        const text = chars.map((char, i) => chosen[i](char)).join("");
+        expect(redact(`a%20\\n ${text}\n%26`)).to.equal("a%20\\n [secret API_TOKEN]\n%26");
+      }),
+      { seed: 5, numRuns: 300 },
+    );
+  });
+
+  it("hides base64 and hex that are wrapped, inside JSON too", () => {
+    const secret = "0123456789-abcdefghij".repeat(5);
+    const { redact } = openVault(vault, { MY_TOKEN: secret });
+    for (const encoding of ["base64", "hex"]) {
+      for (const end of ["\n", "\r\n", "\n  ", "\\n"]) {
+        const wrapped = Buffer.from(secret).toString(encoding).replace(/.{76}/g, `$&${end}`);
+        expect(redact(wrapped)).to.equal("[secret API_TOKEN]");
+      }
+    }
+  });
 });
