@@ -8,7 +8,7 @@ import { runCommand } from "../harness/command.ts";
 import { parseObject } from "../netlist/json.ts";
 import { MEMO } from "./conversation.ts";
 import { PROBE_PREFIX, PROBE_REFUSAL } from "./input.ts";
-import { readIfPresent } from "./install.ts";
+import { checkOneScope, readIfPresent } from "./install.ts";
 import {
   gateCommand,
   type Installable,
@@ -47,6 +47,7 @@ type Verdict = [Finding["result"], string];
 async function checkInstalled(installation: Installation, text: string): Promise<Verdict> {
   const { client, file } = installation;
   if (!isInstalled(client, text)) return ["failed", `not in ${file}; run "tablet hooks install ${client}"`];
+  await checkOneScope(installation);
   if (withHooks(installation, text) !== text) {
     return ["failed", `${file} is not what this release writes for this --data; run "tablet hooks install ${client}"`];
   }

@@ -29,6 +29,8 @@ const PLACES = {
 /** Only our commands have this flag, which is how they are found again. */
 const DATA_FLAG = "--tablet-data";
 const PI_HEADER = `// Written by "tablet hooks install". Remove it with "tablet hooks uninstall".`;
+/** An extension that does nothing, since pi takes an empty file for a broken one. */
+const PI_BLANK = "export default () => {};\n";
 /** Longer than the hook's own deadline, so that it is the hook that answers. */
 const CLIENT_TIMEOUT_SECONDS = 30;
 
@@ -87,7 +89,8 @@ function formatLike(original: string, settings: JsonObject): string {
 }
 
 function checkPiFile(text: string): void {
-  if (text && !text.startsWith(PI_HEADER)) throw new TabletError(`it was not written by "tablet hooks install"`);
+  if (text && text !== PI_BLANK && !text.startsWith(PI_HEADER))
+    throw new TabletError(`it was not written by "tablet hooks install"`);
 }
 
 /** The command that a settings file runs before each tool, if it is ours. */
@@ -130,4 +133,9 @@ export function withoutHooks(client: Installable, text: string): string {
   if (!isInstalled(client, text)) return text;
   const rest = client === "pi" ? {} : withoutOurs(readSettings(text));
   return JSON.stringify(rest) === "{}" ? "" : formatLike(text, rest);
+}
+
+/** A client's file that says nothing, for where it cannot be removed. */
+export function blankSettings(client: Installable): string {
+  return client === "pi" ? PI_BLANK : "{}\n";
 }

@@ -113,4 +113,32 @@ describe("tablet hooks", () => {
       .and.contain("2.1.99 is older")
       .and.contain("no gateway is running");
   });
+
+  it("uninstalls through a link, and can install there again", async () => {
+    for (const client of ["claude", "pi"]) {
+      const [real, file] = [save("", "real"), join(scratch(), "settings.json")];
+      const where = { client, file, data: scratch() };
+      symlinkSync(real, file);
+      await install(where);
+      await uninstall(where);
+      expect([lstatSync(file).isSymbolicLink(), read(real).includes("tablet")]).to.deep.equal([true, false]);
+      await install(where);
+      expect(read(real)).to.contain("tablet");
+    }
+  });
+
+  it("refuses to be in both the project's settings and the user's", async () => {
+    const where = { cwd: scratch(), env: { HOME: scratch(), PATH: "/bin" } };
+    await tablet(["hooks", "install", "codex"], where);
+    const second = await tablet(["hooks", "install", "codex", "--user"], where);
+    expect([second.status, second.stderr.includes('run "tablet hooks uninstall codex"')]).to.deep.equal([2, true]);
+    await install({ client: "codex", file: join(where.env.HOME, ".codex/hooks.json"), data: scratch() });
+    expect((await tablet(["hooks", "doctor"], where)).stdout).to.match(/failed +installed .* also has the hooks/);
+  });
+
+  it("names a --data that is a file", async () => {
+    const data = save("");
+    const { status, stderr } = await tablet(["hooks", "install", "claude", "--data", data]);
+    expect([status, stderr]).to.deep.equal([2, `error: ${data}: file already exists\n`]);
+  });
 });
