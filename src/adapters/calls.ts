@@ -1,4 +1,5 @@
-import { printable } from "../gateway/requests.ts";
+import { NOT_STARTED, printable } from "../gateway/requests.ts";
+import { TOOL_PINS } from "../harness/pins.ts";
 import { type CallEntry, type Episode, type Lane, lanesOf, MEMO } from "./conversation.ts";
 import { currentEpisode, overBudget, type Scope } from "./episode.ts";
 import type { Decision, EventOf } from "./events.ts";
@@ -11,7 +12,6 @@ export const MAX_BATCH = 64;
 /** The most calls of one agent that are awaited at once. Past it, the oldest is given up. */
 const MAX_OPEN_CALLS = 256;
 
-const TOOL_TYPES = { function: [0, "run_fn"], mcp: [1, "run_mcp"], builtin: [2, "run_builtin"] } as const;
 const NO_SLOT = "the tablet allows no more subagents at once; try again when one has finished";
 
 /** The refusal for an agent whose session, or whose episode, is over. A subagent's own end halts nobody else. */
@@ -24,7 +24,7 @@ export function ended(scope: Scope, episode: Episode, lane: Lane = episode): Dec
 }
 
 /** Asks the tablet for leave to run a tool, unless the call belongs to a batch that already has it. */
-function requestTool(scope: Scope, lane: Lane, event: EventOf<"call">, kind: keyof typeof TOOL_TYPES): boolean {
+function requestTool(scope: Scope, lane: Lane, event: EventOf<"call">, kind: keyof typeof TOOL_PINS): boolean {
   const { call, tool } = event;
   const { batch } = lane;
   const budget_low = overBudget(scope, 1);
@@ -34,7 +34,7 @@ function requestTool(scope: Scope, lane: Lane, event: EventOf<"call">, kind: key
     return true;
   }
   catchUp(scope, lane);
-  const [tool_type, run] = TOOL_TYPES[kind];
+  const { type: tool_type, run } = TOOL_PINS[kind];
   const inputs = { model_tool: true, tool_known: true, tool_type, tool_batch: event.parallel ?? true, budget_low };
   if (!tick(scope, lane.session, inputs, { evidence: { call, tool } })[run]) return false;
   lane.batch = { kind, calls: 1, results: 0, call, tool };
@@ -57,6 +57,14 @@ function decide(scope: Scope, episode: Episode, lane: Lane | undefined, event: E
   );
 }
 
+/** The client's id the first time, and then `ID#2` and so on, so that no receipt can lift another call's hold. */
+function grantKey({ journal, draft, conversation }: Scope, call: string): string {
+  const memo = MEMO.uses(conversation.task, call);
+  const uses = (journal.memo<number>(memo) ?? 0) + 1;
+  draft.remember(memo, uses);
+  return uses === 1 && !call.includes("#") ? call : `${call}#${uses}`;
+}
+
 /** The gate. The grant is in the journal before the client hears of it. */
 export function onCall(scope: Scope, raw: EventOf<"call">): Decision {
   const { draft, conversation } = scope;
@@ -68,15 +76,16 @@ export function onCall(scope: Scope, raw: EventOf<"call">): Decision {
   const lane = own ?? episode;
   const refused = decision.action !== "proceed";
   const granted = !refused || !!draft.get(episode.session).shadow;
-  const evidence = { call, tool, digest: event.digest };
+  const key = granted ? grantKey(scope, call) : undefined;
+  const evidence = { call: key ?? call, tool, digest: event.digest };
   if (refused) draft.event(lane.session, { kind: granted ? "objection" : "refusal", ...evidence });
-  if (granted) {
+  if (key) {
     draft.event(lane.session, { kind: "grant", ...evidence });
     conversation.used.calls++;
-    if (!lane.open.some((it) => it.call === call)) lane.open.push({ call, tool, readOnly });
-    if (lane.open.length > MAX_OPEN_CALLS) abandonCall(scope, episode, lane, lane.open[0].call);
+    lane.open.push({ call, key, tool, readOnly });
+    if (lane.open.length > MAX_OPEN_CALLS) abandonCall(scope, episode, lane, lane.open[0]);
   }
-  const entry: CallEntry = { session: lane.session, episode: episode.session, tool, granted };
+  const entry: CallEntry = { session: lane.session, episode: episode.session, tool, key };
   draft.remember(MEMO.call(conversation.task, agent, call), entry);
   return decision;
 }
@@ -91,8 +100,8 @@ export function onResult(scope: Scope, { call, outcome, exitCode, digest }: Resu
   const { journal, draft, conversation, event } = scope;
   const entry = journal.memo<CallEntry>(MEMO.call(conversation.task, event.agent, call));
   const episode = conversation.episode ?? currentEpisode(scope);
-  if (!entry?.granted) {
-    if (outcome === "unstarted") return;
+  if (!entry?.key) {
+    if (outcome === NOT_STARTED) return;
     const note = entry ? "a refused call ran" : "a call ran without a grant";
     for (const session of new Set([entry?.episode ?? episode.session, episode.session])) {
       draft.event(session, { kind: "violation", call, tool: entry?.tool, note });
@@ -101,15 +110,17 @@ export function onResult(scope: Scope, { call, outcome, exitCode, digest }: Resu
   }
 
   const lane = lanesOf(episode).find(({ session }) => session === entry.session);
+  const grant = lane?.open.findLast((it) => it.call === call);
   if (outcome === "unknown") {
-    if (lane) abandonCall(scope, episode, lane, call);
+    if (lane && grant) abandonCall(scope, episode, lane, grant);
   } else {
     const note = exitCode === undefined ? outcome : `${outcome} with exit code ${exitCode}`;
-    const holders = draft.get(entry.episode).unresolved.includes(call) ? [entry.episode] : [];
+    const { key, tool } = grant ?? { key: entry.key, tool: entry.tool };
+    const holders = draft.get(entry.episode).unresolved.includes(key) ? [entry.episode] : [];
     for (const session of new Set([entry.session, ...holders])) {
-      draft.event(session, { kind: "receipt", call, tool: entry.tool, note, digest });
+      draft.event(session, { kind: "receipt", call: key, tool, note, digest });
     }
-    if (lane) lane.open = lane.open.filter((it) => it.call !== call);
+    if (lane) lane.open = lane.open.filter((it) => it !== grant);
     if (lane?.batch) lane.batch.results++;
   }
 

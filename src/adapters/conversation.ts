@@ -9,13 +9,23 @@ export interface Report {
   note?: string;
 }
 
+/** A call that was allowed. */
+export interface Grant {
+  /** The client's id, which some endpoints give to many calls. */
+  call: string;
+  /** Its name in the journal, which no other grant of the conversation has. */
+  key: string;
+  tool: string;
+  readOnly?: boolean;
+}
+
 /** One agent's session, with what its tablet has not been told yet. */
 export interface Lane {
   session: string;
   /** Set while the tablet's grant to run tools stands. */
   batch?: { kind: EventOf<"call">["kind"]; calls: number; results: number; call: string; tool: string };
   /** Granted calls that have no receipt. */
-  open: { call: string; tool: string; readOnly?: boolean }[];
+  open: Grant[];
   /** The tablet loses reports while tools run, so they wait here. */
   reports: Report[];
 }
@@ -50,6 +60,8 @@ export interface Episode extends Lane, Terms {
 /** Everything the mapping knows of one conversation. It is stored in the same transaction as the ticks. */
 export interface Conversation {
   task: string;
+  /** The first that the client named. Later events name wherever the agent's shell has gone. */
+  workspace?: string;
   episodes: number;
   /** Shared by every session and subagent of the conversation, so that no prompt renews it. */
   used: { calls: number; tokens: number };
@@ -61,7 +73,8 @@ export interface CallEntry {
   session: string;
   episode: string;
   tool: string;
-  granted: boolean;
+  /** The key of its grant; absent if it was refused. */
+  key?: string;
 }
 
 /** A finished session that is waiting for its grade. */
@@ -75,6 +88,8 @@ export const MEMO = {
   /** Holds the key of the task's conversation. */
   task: (task: string): string => JSON.stringify(["task", task]),
   call: (task: string, agent: string | undefined, call: string): string => JSON.stringify(["call", task, agent, call]),
+  /** How many grants have gone to calls with this id. */
+  uses: (task: string, call: string): string => JSON.stringify(["uses", task, call]),
   submission: (session: string): string => JSON.stringify(["submission", session]),
   probe: (client: string, probe: string): string => JSON.stringify(["probe", client, probe]),
 };

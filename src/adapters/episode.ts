@@ -1,9 +1,8 @@
-import { TabletError } from "../errors.ts";
 import type { OpenRequest } from "../gateway/requests.ts";
-import type { Tablet } from "../netlist/tablet.ts";
+import { knownInputs, requirePins } from "../harness/pins.ts";
 import { type Conversation, type Episode, type Lane, lanesOf, type Terms } from "./conversation.ts";
 import type { AgentEvent } from "./events.ts";
-import { abandonCalls, knownInputs, type Ledger, tick } from "./lane.ts";
+import { abandonCalls, type Ledger, tick } from "./lane.ts";
 import type { Policy } from "./policy.ts";
 import { MAPPING_VERSION, PROFILES } from "./profiles.ts";
 
@@ -13,23 +12,16 @@ export interface Scope extends Ledger {
   conversation: Conversation;
   policy: Policy;
   /** As they are now. */
-  terms: Terms;
+  terms: Omit<Terms, "workspace">;
 }
 
 const NEEDED = { inputs: ["model_done", "model_tool", "tool_ok"], outputs: ["call_model", "finish"] };
-
-function checkPins({ name, pins }: Tablet): void {
-  for (const side of ["inputs", "outputs"] as const) {
-    const missing = NEEDED[side].find((pin) => !pins[side].includes(pin));
-    if (missing) throw new TabletError(`${name} cannot govern an agent: it has no pin named ${missing}`);
-  }
-}
 
 /** Opens a session and gives it its empty first tick. */
 export function openLane(scope: Scope, request: OpenRequest): Lane {
   const { draft, journal, event, conversation, policy } = scope;
   const { tablet } = journal.options;
-  checkPins(tablet);
+  requirePins(tablet, "govern an agent", NEEDED);
   const { bits, ungated } = PROFILES[event.client];
   const judge = policy.judge && !request.parent && !request.shadow ? "observed" : "unavailable";
   const { session } = draft.open({
@@ -51,7 +43,7 @@ export function openEpisode(scope: Scope): Episode {
   const { shadow } = event;
   const job = event.job && !shadow && journal.list({ job: event.job }).length === 0 ? event.job : undefined;
   const lane = openLane(scope, { session: `${conversation.task}-${++conversation.episodes}`, job, shadow });
-  conversation.episode = { ...lane, ...terms, slots: [], children: 0 };
+  conversation.episode = { ...lane, ...terms, workspace: conversation.workspace, slots: [], children: 0 };
   return conversation.episode;
 }
 

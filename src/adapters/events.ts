@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hash } from "../gateway/requests.ts";
+import { hash, hashOr, NEEDS_JOB_ID, NOT_STARTED } from "../gateway/requests.ts";
 
 /** The agents that have an adapter. */
 export const CLIENTS = ["claude", "codex", "pi", "openai-agents"] as const;
@@ -10,7 +10,9 @@ const digest = hash.optional();
 
 /** What an installation adds to each event. */
 export const eventContext = z.object({
-  job: hash.optional().describe("Binds the next session that opens to this job, if the job has none yet"),
+  job: hashOr(`TABLET_JOB ${NEEDS_JOB_ID}`)
+    .optional()
+    .describe("Binds the next session that opens to this job, if the job has none yet"),
   shadow: z.boolean().optional().describe("Record without refusing"),
   settings: z.array(z.string()).max(8).optional().describe("Files that connect the agent; a change stops payment"),
 });
@@ -39,7 +41,7 @@ export const agentEvent = z.discriminatedUnion("type", [
   common.extend({
     type: z.literal("result"),
     call: name,
-    outcome: z.enum(["returned", "failed", "unstarted", "unknown"]),
+    outcome: z.enum(["returned", "failed", NOT_STARTED, "unknown"]),
     exitCode: z.int().optional(),
     digest,
   }),
@@ -56,6 +58,7 @@ export const agentEvent = z.discriminatedUnion("type", [
     wait: z.boolean().optional().describe("Answer only once the judge has finished"),
   }),
   common.extend({ type: z.literal("interrupt") }),
+  common.extend({ type: z.literal("bypass") }).describe("The adapter found that work went on without its gates"),
 ]);
 
 export type AgentEvent = z.input<typeof agentEvent>;

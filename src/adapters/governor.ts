@@ -4,7 +4,7 @@ import { conflict } from "../gateway/errors.ts";
 import type { Journal } from "../gateway/journal.ts";
 import { digestOf } from "../gateway/links.ts";
 import { parseRequest } from "../gateway/requests.ts";
-import { judgeFingerprint } from "../harness/judge.ts";
+import { checkJudgeOutside, judgeFingerprint } from "../harness/judge-files.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { type Conversation, MEMO } from "./conversation.ts";
 import { type AgentEvent, agentEvent, type Decision } from "./events.ts";
@@ -49,6 +49,14 @@ export function createGovernor(journal: Journal, policy: Policy = DEFAULT_POLICY
     return result;
   }
 
+  /** Why the session that a prompt opens could never be graded. It is said at once, and the job is kept from it. */
+  async function whyUngradable(event: AgentEvent): Promise<string | undefined> {
+    if (event.type !== "prompt" || event.shadow || !policy.judge) return undefined;
+    const known = journal.memo<Conversation>(MEMO.conversation(event.client, event.conversation));
+    const workspace = known?.workspace ?? event.workspace;
+    return workspace && checkJudgeOutside(policy.judge, workspace).then(() => undefined, messageOf);
+  }
+
   async function handle(raw: AgentEvent): Promise<Decision> {
     const event = parseRequest(agentEvent, raw);
     if (event.type === "call" && event.probe) {
@@ -58,13 +66,15 @@ export function createGovernor(journal: Journal, policy: Policy = DEFAULT_POLICY
     }
     if (policy.judge && (!judge || event.type === "prompt")) judge = await judgeFingerprint(policy.judge);
     const terms = {
-      workspace: event.workspace,
       judge,
       rules: digestOf([policy, fingerprintSettings(event.settings ?? [])]),
     };
+    const ungradable = await whyUngradable(event);
+    if (ungradable) event.job = undefined;
     const { submission, ...decision } = await journal.write((draft) =>
       mapEvent({ journal, draft, event, policy, terms }),
     );
+    if (ungradable) return { ...decision, message: `this session cannot be graded or paid: ${ungradable}` };
     const { session } = decision;
     if (event.type !== "stop" || !submission || !session) return decision;
 

@@ -1,11 +1,12 @@
-import { existsSync, mkdirSync, rmSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { mkdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { TabletError } from "../errors.ts";
-import { writeFileWhole } from "../files/io.ts";
 import { conflict } from "../gateway/errors.ts";
 import type { Journal } from "../gateway/journal.ts";
 import { payObstacle } from "../gateway/session.ts";
-import { checkJudgeOutside, type Grading, judgeFingerprint, readDeliverable, runJudge } from "../harness/judge.ts";
+import { freezeWork, gradeFrozen, NO_GRADE } from "../harness/deliverable.ts";
+import { judgeFingerprint } from "../harness/judge-files.ts";
+import type { Grading } from "../harness/judge.ts";
 import { GRADES } from "../netlist/known.ts";
 import { MEMO, type Submission } from "./conversation.ts";
 import { type Ledger, tick, whyOver } from "./lane.ts";
@@ -22,9 +23,7 @@ export async function freeze(journal: Journal, policy: Policy, session: string, 
   const path = deliverablePath(journal.options.directory, session);
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   rmSync(path, { force: true });
-  if (policy.deliverable === undefined) return writeFileWhole(path, answer);
-  const file = resolve(workspace, policy.deliverable);
-  await writeFileWhole(path, existsSync(file) ? (await readDeliverable(file)).bytes : "");
+  await freezeWork(policy.deliverable ? { workspace, file: policy.deliverable } : undefined, answer, path);
 }
 
 function finish(ledger: Ledger, session: string, submission: Submission, grading: Grading): string {
@@ -32,8 +31,7 @@ function finish(ledger: Ledger, session: string, submission: Submission, grading
   const current = draft.get(session);
   const obstacle = current.ticks === submission.ticks ? payObstacle(current) : "the agent went on working";
   if (obstacle || grading.grade === "ungraded") {
-    // The judge's own reason can quote the deliverable, so only the user is told it.
-    draft.event(session, { kind: "ungraded", note: obstacle?.slice(0, 400) ?? "the judge gave no grade" });
+    draft.event(session, { kind: "ungraded", note: obstacle?.slice(0, 400) ?? NO_GRADE });
     return `is ungraded: ${obstacle ?? ("reason" in grading && grading.reason)}. Details: tablet sessions ${session}`;
   }
   const { grade, deliverable } = grading;
@@ -51,8 +49,7 @@ async function judgeSubmission(
   const { judge } = policy;
   try {
     if (!judge) throw new TabletError("the gateway has no judge");
-    if (submission.workspace) await checkJudgeOutside(judge, submission.workspace);
-    return await runJudge(judge, await readDeliverable(path), { fingerprint: submission.judge, signal });
+    return await gradeFrozen(judge, path, submission.workspace, { fingerprint: submission.judge, signal });
   } catch (error) {
     if (!(error instanceof TabletError)) throw error;
     return { deliverable: "0x", grade: "ungraded", reason: error.message };

@@ -1,12 +1,13 @@
 import type { Draft, Journal } from "../gateway/journal.ts";
 import type { Provenance } from "../gateway/links.ts";
 import type { Evidence } from "../gateway/requests.ts";
+import { knownInputs, reportInputs } from "../harness/pins.ts";
 import { parseHex } from "../netlist/bits.ts";
 import { describeEnding } from "../netlist/ending.ts";
-import { decodeFields, encodeFields, type FieldValues, fieldsOf } from "../netlist/pins.ts";
+import { decodeFields, encodeFields, type FieldValues } from "../netlist/pins.ts";
 import { step } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import type { Episode, Lane, Report } from "./conversation.ts";
+import type { Episode, Grant, Lane } from "./conversation.ts";
 
 /** A transaction on the journal. */
 export interface Ledger {
@@ -26,14 +27,9 @@ export function tabletOf({ journal, draft }: Ledger, session: string): Tablet {
   return journal.tablet(draft.get(session).tablet);
 }
 
-/** The entries that name an input of this tablet, so that one mapping serves every tablet that uses these names. */
-export function knownInputs<T>(tablet: Tablet, values: Readonly<Record<string, T>>): Record<string, T> {
-  return Object.fromEntries(Object.entries(values).filter(([name]) => fieldsOf(tablet.pins.inputs).has(name)));
-}
-
 /** How a session ended, in words, or undefined while it takes ticks. */
 export function whyOver(ledger: Ledger, session: string): string | undefined {
-  const { stopped, ending } = ledger.draft.get(session);
+  const [{ ending }, stopped] = [ledger.draft.get(session), ledger.draft.stopped(session)];
   return stopped ? `was stopped (${stopped})` : ending && describeEnding(tabletOf(ledger, session), ending);
 }
 
@@ -66,30 +62,24 @@ export function closeBatch(ledger: Ledger, lane: Lane, observed = false): void {
   lane.batch = undefined;
 }
 
-function reportInputs(ledger: Ledger, lane: Lane, report: Report): FieldValues {
-  const canFail = fieldsOf(tabletOf(ledger, lane.session).pins.inputs).has("sub_fail");
-  return report.failed && canFail ? { sub_fail: true } : { sub_done: true };
-}
-
 /** Brings the tablet to where it hears the model, and gives it each waiting report on a tick of its own. */
 export function catchUp(ledger: Ledger, lane: Lane): void {
   closeBatch(ledger, lane);
   for (const report of lane.reports.splice(0)) {
-    const { call, note } = report;
-    tick(ledger, lane.session, reportInputs(ledger, lane, report), { evidence: { call, note } });
+    const { call, note, failed } = report;
+    tick(ledger, lane.session, reportInputs(tabletOf(ledger, lane.session), failed), { evidence: { call, note } });
   }
 }
 
 /** Gives up waiting for a call's receipt. If it could have changed something, it holds the episode's pay. */
-export function abandonCall({ draft }: Ledger, episode: Episode, lane: Lane, call: string): void {
-  const index = lane.open.findIndex((it) => it.call === call);
-  if (index < 0) return;
-  const [{ tool, readOnly }] = lane.open.splice(index, 1);
+export function abandonCall({ draft }: Ledger, episode: Episode, lane: Lane, grant: Grant): void {
+  const { key: call, tool, readOnly } = grant;
+  lane.open = lane.open.filter((it) => it !== grant);
   if (readOnly) return draft.event(lane.session, { kind: "lost", call, tool });
   for (const session of new Set([lane.session, episode.session])) draft.event(session, { kind: "unknown", call, tool });
 }
 
 /** {@link abandonCall} for every open call. */
 export function abandonCalls(ledger: Ledger, episode: Episode, lane: Lane): void {
-  for (const { call } of [...lane.open]) abandonCall(ledger, episode, lane, call);
+  for (const grant of lane.open) abandonCall(ledger, episode, lane, grant);
 }

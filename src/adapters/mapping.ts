@@ -111,6 +111,9 @@ function dispatch(scope: Scope): Outcome | void {
     return void (event.agent === undefined || admit(scope, current, event.agent));
   }
   if (!episode) return;
+  if (event.type === "bypass") {
+    return scope.draft.event(episode.session, { kind: "violation", note: "an agent ran without its gates" });
+  }
   if (event.type === "turn") return onTurn(scope, episode, event);
   if (event.type === "stop") return onStop(scope, episode, event);
   return event.type === "compact" ? onCompact(scope, episode, event) : onInterrupt(scope, episode, event);
@@ -129,7 +132,8 @@ export function mapEvent(context: Omit<Scope, "conversation">): Outcome {
   const key = MEMO.conversation(event.client, event.conversation);
   const known = journal.memo<Conversation>(key);
   const task = `${event.client}-${randomBytes(6).toString("hex")}`;
-  const conversation = known ?? { task, episodes: 0, used: { calls: 0, tokens: 0 } };
+  const conversation: Conversation = known ?? { task, episodes: 0, used: { calls: 0, tokens: 0 } };
+  conversation.workspace ??= event.workspace;
   conversation.used.tokens += event.tokens ?? 0;
   const outcome: Outcome = dispatch({ ...context, event, conversation }) ?? PROCEED;
   if (!conversation.episode) return outcome;

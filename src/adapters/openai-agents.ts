@@ -64,9 +64,20 @@ export interface GovernedRun<T> {
   message?: string;
 }
 
+/** The parts of the SDK's result that are read. The last two belong to a streamed run. */
+interface SdkResult {
+  finalOutput?: unknown;
+  interruptions?: readonly unknown[];
+  lastAgent?: object;
+  completed?: Promise<void>;
+  cancelled?: boolean;
+}
+
 interface Run {
   options: AgentsOptions;
   agent?: string;
+  /** Whether the main agent has come to the gate for the model. */
+  gated?: boolean;
   started: Map<string, number>;
   send(body: EventBody, context?: RunContext): Promise<Decision>;
 }
@@ -74,6 +85,8 @@ interface Run {
 // Agents and tools are changed in place, because the SDK knows them by identity. Outside a run the changes do nothing.
 const current = new AsyncLocalStorage<Run>();
 const governed = new WeakSet<object>();
+const UNGOVERNED =
+  "the callback ran an agent that governRun was not given, so its calls were not gated and the session cannot be paid";
 const ALLOW = { behavior: { type: "allow" } };
 
 function insist({ action, message = "" }: Decision): void {
@@ -136,6 +149,7 @@ function governAgent(agent: SdkAgent): void {
     governTools(agent, tools);
     const run = current.getStore();
     if (!run) return tools;
+    run.gated = true;
     const ungated = tools.find(({ type }) => type !== "function");
     if (ungated && !run.options.allowUngated && !run.options.shadow) {
       throw new TabletError(`the tablet cannot refuse the tool ${quote(ungated.name)}; set allowUngated to keep it`);
@@ -154,10 +168,10 @@ function governAgent(agent: SdkAgent): void {
 
 /**
  * Runs an agent of the OpenAI Agents SDK under the gateway's tablet. It throws `RefusedError` if the tablet aborts.
- * `start` must resolve when the run is over, so a streamed run is read to its end inside it.
+ * `start` must run `agent` itself, and not a clone. A streamed run is awaited to its end.
  * @example const { result, session } = await governRun(agent, (options) => run(agent, "Fix the test", options));
  */
-export async function governRun<T extends { finalOutput?: unknown; interruptions?: readonly unknown[] }>(
+export async function governRun<T extends SdkResult>(
   agent: SdkAgent,
   start: (options: GovernedRunOptions) => Promise<T>,
   options: AgentsOptions = {},
@@ -176,14 +190,23 @@ export async function governRun<T extends { finalOutput?: unknown; interruptions
 
   const opened = await send({ type: "prompt", human: !options.resume });
   insist(opened);
+  const run: Run = { options, send, started: new Map() };
   let result: T;
   try {
-    result = await current.run({ options, send, started: new Map() }, start, { maxTurns: null });
+    result = await current.run(run, start, { maxTurns: null });
+    await result.completed;
   } catch (error) {
     await send({ type: "interrupt" });
     throw error;
   }
-  if (result.interruptions?.length) return { result, session: opened.session };
+  if (result.cancelled) await send({ type: "interrupt" });
+  // A resumed run can end on its approved call, and a cancelled one at once, without ever coming to the model.
+  const reached = run.gated || options.resume || result.cancelled;
+  if (!reached || (result.lastAgent && !governed.has(result.lastAgent))) {
+    await send({ type: "bypass" });
+    if (!options.shadow) throw new RefusedError(signed(UNGOVERNED));
+  }
+  if (result.cancelled || result.interruptions?.length) return { result, session: opened.session };
   const { finalOutput } = result;
   const answer = typeof finalOutput === "string" ? finalOutput : JSON.stringify(finalOutput);
   const { session = opened.session, message } = await send({ type: "stop", answer, running: [], wait: true });

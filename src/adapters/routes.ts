@@ -11,7 +11,7 @@ import { type AgentEvent, agentEvent, decisionReply, type EventContext } from ".
 import type { Governor } from "./governor.ts";
 import { hookInput } from "./hook-client.ts";
 
-export const HOOK_CLIENTS = { claude, codex };
+const HOOK_CLIENTS = { claude, codex };
 export type HookClientName = keyof typeof HOOK_CLIENTS;
 
 const hookQuery = z.object({

@@ -59,7 +59,7 @@ export function release(scope: Scope, episode: Episode, slot: Slot, failure?: st
 }
 
 /** {@link release} for a subagent that ran, or may have. Without a session of its own it is shown as ungoverned. */
-export function releaseStarted(scope: Scope, episode: Episode, slot: Slot, failure?: string): void {
+function releaseStarted(scope: Scope, episode: Episode, slot: Slot, failure?: string): void {
   if (!slot.child) scope.draft.event(slot.owner, { kind: "ungoverned", call: slot.call });
   release(scope, episode, slot, failure);
 }

@@ -3,14 +3,16 @@ import type { FieldValues } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Budget } from "./budget.ts";
 import { blocks, runCalls } from "./calls.ts";
-import { type AgentState, coalesce, writeCheckpoint } from "./checkpoint.ts";
+import { type AgentState, writeCheckpoint } from "./checkpoint.ts";
+import { coalesce } from "./coalesce.ts";
 import { answerCall, clip } from "./conversation.ts";
 import { createDialogue } from "./dialogue.ts";
 import type { Grade } from "./judge.ts";
 import type { Actions, GovernedSession, Loop, Observation } from "./loop.ts";
-import { fitTo, hasInput, observeMove, TOOL_PINS } from "./mapping.ts";
+import { observeMove } from "./mapping.ts";
 import type { ModelEndpoint } from "./model.ts";
 import { type Move, requestsOf } from "./moves.ts";
+import { knownInputs, reportInputs, TOOL_PINS } from "./pins.ts";
 import { createSubagents, type SubagentRunner } from "./subagents.ts";
 import { ENVIRONMENTS } from "./task-schema.ts";
 import type { Task } from "./task.ts";
@@ -81,12 +83,12 @@ export function createAgent(shared: Shared, role: Role): Agent {
     return Math.max(MIN_RESULT_CHARS, Math.min(MAX_RESULT_CHARS, (2 * task.model.contextTokens) / results));
   }
 
-  /** One report a tick. A tablet with no `sub_fail` still has to free the slot. */
+  /** One report a tick. */
   function takeReport(): FieldValues {
     const report = subagents.take();
     if (!report) return {};
     retire(report.name, report.ok ? `reports:\n${report.text}` : `failed: ${report.text}`);
-    return report.ok || !hasInput(tablet, "sub_fail") ? { sub_done: true } : { sub_fail: true };
+    return reportInputs(tablet, !report.ok);
   }
 
   async function observeModel(): Promise<Observation> {
@@ -122,13 +124,14 @@ export function createAgent(shared: Shared, role: Role): Agent {
   async function observe(): Promise<Observation> {
     halted.throwIfAborted();
     if (state.asked) return state.asked;
-    const seen =
+    const seen: Observation =
       state.doing === "model"
         ? await observeModel()
         : state.doing === "tools"
           ? observeTools()
           : { inputs: takeReport() };
-    state.asked = fitTo(tablet, { ...seen, inputs: { ...seen.inputs, env: ENVIRONMENTS.indexOf(task.environment) } });
+    const inputs = knownInputs(tablet, { ...seen.inputs, env: ENVIRONMENTS.indexOf(task.environment) });
+    state.asked = { ...seen, inputs, bits: seen.bits && knownInputs(tablet, seen.bits) };
     await save();
     return state.asked;
   }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { quote, TabletError } from "../errors.ts";
 import { digestOf } from "../gateway/links.ts";
-import type { EventRequest } from "../gateway/requests.ts";
+import { type EventRequest, NOT_STARTED } from "../gateway/requests.ts";
 import type { AgentState } from "./checkpoint.ts";
 import type { Call } from "./moves.ts";
 import type { Outcome } from "./tools/tool.ts";
@@ -45,7 +45,7 @@ export function labelOf({ id, request }: Call): { call: string; tool: string } {
 
 function receiptOf(call: Call, outcome: Outcome): EventRequest {
   if (outcome.status === "unknown") return { kind: blocks(call) ? "unknown" : "lost", ...labelOf(call) };
-  if (outcome.status !== "returned") return { kind: "receipt", ...labelOf(call), note: "did not run" };
+  if (outcome.status !== "returned") return { kind: "receipt", ...labelOf(call), note: NOT_STARTED };
   const note = outcome.exitCode ? `exit status ${outcome.exitCode}` : undefined;
   return { kind: "receipt", ...labelOf(call), note, digest: digestOf(outcome.text) };
 }

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
-import { readdir, readFile } from "node:fs/promises";
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { withFile, writeFileWhole } from "../files/io.ts";
+import { writeFileWhole } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
-import { checkFormat, type Format, parseObject } from "../netlist/json.ts";
 import type { Spending } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Observation } from "./loop.ts";
 import type { Move } from "./moves.ts";
+import { readStored } from "./stored.ts";
 
 const CHECKPOINT_FORMAT = { format: "agent-tablet/checkpoint", version: 1 } as const;
 
@@ -35,16 +35,6 @@ export interface AgentState {
   spent: Spending;
 }
 
-/** Reads a file of ours, or gives undefined if there is none. */
-export async function readStored<T>(path: string, format: Format): Promise<T | undefined> {
-  if (!existsSync(path)) return undefined;
-  return withFile(path, async () => {
-    const json = parseObject(await readFile(path, "utf8"));
-    checkFormat(json, format);
-    return json as T;
-  });
-}
-
 export function readCheckpoint(folder: string, session: string): Promise<AgentState | undefined> {
   return readStored(join(folder, `${session}.json`), CHECKPOINT_FORMAT);
 }
@@ -61,15 +51,4 @@ export async function readCheckpoints(folder: string): Promise<AgentState[]> {
 
 export function writeCheckpoint(folder: string, state: AgentState): Promise<void> {
   return writeFileWhole(join(folder, `${state.session}.json`), JSON.stringify({ ...CHECKPOINT_FORMAT, ...state }));
-}
-
-/** Runs `write` one at a time. Callers that arrive during one share the next. */
-export function coalesce(write: () => Promise<void>): () => Promise<void> {
-  let current = Promise.resolve();
-  let next: Promise<void> | undefined;
-  const start = (): Promise<void> => {
-    next = undefined;
-    return (current = write());
-  };
-  return () => (next ??= current.then(start, start));
 }

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 
 /** A program and its arguments. No shell reads them. */
 export interface CommandSpec {
@@ -26,9 +26,14 @@ export interface Output {
   cut: boolean;
 }
 
-export const MAX_OUTPUT_BYTES = 4 << 20;
+const MAX_OUTPUT_BYTES = 4 << 20;
 
 const INHERITED = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TZ", "TMPDIR", "TEMP", "SYSTEMROOT", "USERPROFILE"];
+
+/** Whether a word of a command is a path from the folder of the file that holds it. */
+export function isRelativeWord(word: string): boolean {
+  return /^\.\.?[/\\]/.test(word);
+}
 
 /** A child inherits only what programs need to start, so signing keys and API keys never reach it. */
 export function childEnvironment(extra: Readonly<Record<string, string>> = {}): Record<string, string> {
@@ -54,10 +59,16 @@ export function runCommand(spec: CommandSpec, { input, timeoutMs, signal }: Comm
   const [program, ...args] = spec.command;
   const grouped = process.platform !== "win32";
   return new Promise((resolve) => {
-    const child = spawn(program, args, { cwd: spec.cwd, env: childEnvironment(spec.env), detached: grouped });
-    child.on("error", (error: NodeJS.ErrnoException) => {
+    const unstarted = (error: NodeJS.ErrnoException): void =>
       resolve({ kind: "unstarted", reason: `could not start ${program} (${error.code ?? error.message})` });
-    });
+    let child: ChildProcessWithoutNullStreams;
+    try {
+      child = spawn(program, args, { cwd: spec.cwd, env: childEnvironment(spec.env), detached: grouped });
+    } catch (error) {
+      // Node emits a few failures, such as ENOENT, and throws the rest.
+      return unstarted(error as NodeJS.ErrnoException);
+    }
+    child.on("error", unstarted);
     const { pid } = child;
     if (pid === undefined) return;
 

@@ -4,8 +4,9 @@ import { quote, TabletError } from "../errors.ts";
 import { withFile, writeFileWhole } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Spending } from "./budget.ts";
-import { readStored } from "./checkpoint.ts";
+import type { WorkFile } from "./deliverable.ts";
 import type { Grading } from "./judge.ts";
+import { readStored } from "./stored.ts";
 
 const RUN_FORMAT = { format: "agent-tablet/run", version: 1 } as const;
 
@@ -23,7 +24,7 @@ export interface RunRecord {
   spent?: Spending;
   grading?: Grading;
   /** The workspace's file that was graded, for a task that names one. */
-  source?: string;
+  source?: WorkFile;
 }
 
 /** The folder of a session's run, under a data directory. */

@@ -1,18 +1,9 @@
-import { existsSync } from "node:fs";
 import { IncompleteError, RefusedError } from "../errors.ts";
-import { writeFileWhole } from "../files/io.ts";
 import type { EventRequest } from "../gateway/requests.ts";
+import { freezeWork, gradeFrozen, NO_GRADE, readRegular, readWork } from "./deliverable.ts";
 import { type RunFolder, type RunRecord, writeRecord } from "./folder.ts";
-import {
-  type Deliverable,
-  freezeDeliverable,
-  type Grade,
-  type JudgeOptions,
-  readDeliverable,
-  runJudge,
-} from "./judge.ts";
+import type { Grade, JudgeOptions } from "./judge.ts";
 import type { Task } from "./task.ts";
-import { regularFile, workspacePath } from "./tools/builtin.ts";
 
 /** What grading a run's work needs. */
 export interface Grader extends Omit<JudgeOptions, "fingerprint"> {
@@ -22,15 +13,10 @@ export interface Grader extends Omit<JudgeOptions, "fingerprint"> {
   note: (event: EventRequest) => Promise<void>;
 }
 
-/** A file that was never written is an empty deliverable, whatever the model says of it. */
-async function readSource(path: string): Promise<Deliverable> {
-  return existsSync(path) ? readDeliverable(await regularFile(path)) : freezeDeliverable("");
-}
-
 /** Whether the files still hold the bytes that were graded. */
 async function isFresh(folder: RunFolder, { grading, source }: RunRecord): Promise<boolean> {
-  const files = await Promise.all([folder.deliverable, source ?? folder.deliverable].map(readSource));
-  return files.every(({ hash }) => hash === grading?.deliverable);
+  const files = [await readRegular(folder.deliverable), ...(source ? [await readWork(source)] : [])];
+  return files.every((file) => file && file.hash === grading?.deliverable);
 }
 
 /** Refuses to go on with a grade whose deliverable has been edited since. */
@@ -42,23 +28,20 @@ export async function checkFresh(folder: RunFolder, record: RunRecord): Promise<
 /** Freezes the model's answer, or the file that the task names, and has the judge grade it. */
 export async function gradeWork(grader: Grader, answer: string, workspace: string): Promise<Grade> {
   const { task, folder, record, note, signal, onStderr } = grader;
-  record.source = task.deliverable && (await workspacePath(workspace, task.deliverable));
-  const deliverable = record.source ? await readSource(record.source) : freezeDeliverable(answer);
-  await writeFileWhole(folder.deliverable, deliverable.bytes);
-  record.grading = await runJudge(task.judge, deliverable, { fingerprint: record.judge, signal, onStderr });
-  if (!(await isFresh(folder, record))) {
-    record.grading = {
-      ...record.grading,
-      grade: "ungraded",
-      reason: "the deliverable changed while it was being judged",
-    };
+  record.source = task.deliverable ? { workspace, file: task.deliverable } : undefined;
+  await freezeWork(record.source, answer, folder.deliverable);
+  const options = { fingerprint: record.judge, signal, onStderr };
+  let grading = await gradeFrozen(task.judge, folder.deliverable, workspace, options);
+  const { deliverable } = grading;
+  if (!(await isFresh(folder, { ...record, grading }))) {
+    grading = { deliverable, grade: "ungraded", reason: "the deliverable changed while it was being judged" };
   }
+  record.grading = grading.grade === "ungraded" ? { ...grading, reason: NO_GRADE } : grading;
   await writeRecord(folder, record);
-  const { grading } = record;
   if (grading.grade === "ungraded") {
-    await note({ kind: "ungraded", digest: deliverable.hash });
+    await note({ kind: "ungraded", digest: deliverable });
     throw new IncompleteError(`the work is ungraded: ${grading.reason}`);
   }
-  await note({ kind: "graded", note: `grade ${grading.grade}`, deliverable: deliverable.hash });
+  await note({ kind: "graded", note: `grade ${grading.grade}`, deliverable });
   return grading.grade;
 }

@@ -2,14 +2,13 @@ export type { Spending } from "./budget.ts";
 export type { OpenCall, Resolution } from "./calls.ts";
 export { chainStepper } from "./compare.ts";
 export type { RunFolder } from "./folder.ts";
+export { checkJudgeOutside, judgeFingerprint } from "./judge-files.ts";
 export {
-  checkJudgeOutside,
   type Deliverable,
   freezeDeliverable,
   type Grade,
   type Grading,
   type Judge,
-  judgeFingerprint,
   type JudgeOptions,
   readDeliverable,
   runJudge,

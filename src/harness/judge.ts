@@ -1,14 +1,12 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { mkdtemp, readFile, realpath, rm, stat, writeFile } from "node:fs/promises";
+import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { keccak_256 } from "@noble/hashes/sha3.js";
-import { quote, TabletError } from "../errors.ts";
+import { quote } from "../errors.ts";
 import { readFileWith } from "../files/io.ts";
 import { type Hex, toHex } from "../netlist/bits.ts";
 import { type CommandResult, type CommandSpec, runCommand } from "./command.ts";
-import { isInside } from "./paths.ts";
+import { judgeFingerprint } from "./judge-files.ts";
 
 /** 0 none, 1 partial, 2 full. */
 export type Grade = 0 | 1 | 2;
@@ -28,7 +26,7 @@ export interface Deliverable {
 /** A grade, or why there is none. An ungraded deliverable is neither failed nor paid, and can be graded again. */
 export type Grading = { deliverable: Hex } & ({ grade: Grade } | { grade: "ungraded"; reason: string });
 
-export const JUDGE_TIMEOUT_MS = 60_000;
+const JUDGE_TIMEOUT_MS = 60_000;
 
 /** Copies content, so that later edits cannot reach it. Text is taken as UTF-8. */
 export function freezeDeliverable(content: string | Uint8Array): Deliverable {
@@ -39,35 +37,6 @@ export function freezeDeliverable(content: string | Uint8Array): Deliverable {
 /** Freezes a file as it is now. */
 export function readDeliverable(path: string): Promise<Deliverable> {
   return readFileWith(path, freezeDeliverable);
-}
-
-/** The judge's program and those of its arguments that are files, with links followed. */
-async function judgeFiles({ command, cwd = "." }: Judge): Promise<string[]> {
-  const found = command.map(async (word) => {
-    const path = await realpath(resolve(cwd, word)).catch(() => undefined);
-    return path !== undefined && (await stat(path)).isFile() ? [path] : [];
-  });
-  return (await Promise.all(found)).flat();
-}
-
-/** A hash of the judge's command line and of the files that it names. Take it when a session opens. */
-export async function judgeFingerprint(judge: Judge): Promise<Hex> {
-  const parts: unknown[] = [judge.command, resolve(judge.cwd ?? "."), judge.env ?? {}];
-  for (const path of await judgeFiles(judge)) {
-    const hash = createHash("sha256");
-    for await (const chunk of createReadStream(path)) hash.update(chunk as Buffer);
-    parts.push(hash.digest("hex"));
-  }
-  return `0x${createHash("sha256").update(JSON.stringify(parts)).digest("hex")}`;
-}
-
-/** Refuses a judge whose command names a file in the folder where the agent works. */
-export async function checkJudgeOutside(judge: Judge, workspace: string): Promise<void> {
-  for (const path of await judgeFiles(judge)) {
-    if (await isInside(workspace, path)) {
-      throw new TabletError(`the judge's file ${path} is in the agent's workspace, where the agent could edit it`);
-    }
-  }
 }
 
 function lastLine(text: string): string {

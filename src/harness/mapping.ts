@@ -1,4 +1,3 @@
-import { TabletError } from "../errors.ts";
 import { digestOf, type Provenance } from "../gateway/links.ts";
 import { printable } from "../gateway/requests.ts";
 import { fieldsOf } from "../netlist/pins.ts";
@@ -6,16 +5,10 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { labelOf } from "./calls.ts";
 import type { Observation } from "./loop.ts";
 import type { Move } from "./moves.ts";
+import { TOOL_PINS } from "./pins.ts";
 
 /** Names the harness and the version of this mapping in every session's header. */
 export const CLIENT = "harness:1";
-
-/** Each type of tool: its value of `tool_type`, and the output that lets it run. */
-export const TOOL_PINS = {
-  function: { type: 0, run: "run_fn" },
-  mcp: { type: 1, run: "run_mcp" },
-  builtin: { type: 2, run: "run_builtin" },
-} as const;
 
 const SOURCES: Provenance = {
   ...Object.fromEntries(
@@ -31,30 +24,10 @@ const SOURCES: Provenance = {
   env: "configured",
 };
 
-export function hasInput(tablet: Tablet, name: string): boolean {
-  return fieldsOf(tablet.pins.inputs).has(name);
-}
-
-/** Refuses a tablet that lacks the pins without which no task can end. */
-export function checkTablet(tablet: Tablet): void {
-  const missing = [
-    ...["model_done", "budget_low"].filter((name) => !hasInput(tablet, name)),
-    ...["call_model", "finish", "abort"].filter((name) => !fieldsOf(tablet.pins.outputs).has(name)),
-  ];
-  if (missing.length) throw new TabletError(`${tablet.name} cannot run a task: it has no ${missing.join(", ")} pin`);
-}
-
 /** Where each of a tablet's inputs comes from. One that the harness does not know stays 0. */
 export function provenanceFor(tablet: Tablet): Provenance {
   const names = [...fieldsOf(tablet.pins.inputs).keys()];
   return Object.fromEntries(names.map((name) => [name, Object.hasOwn(SOURCES, name) ? SOURCES[name] : "unavailable"]));
-}
-
-/** Leaves out the inputs that a tablet does not have. */
-export function fitTo(tablet: Tablet, { inputs, bits, evidence }: Observation): Observation {
-  const fit = <T>(fields: Readonly<Record<string, T>>): Record<string, T> =>
-    Object.fromEntries(Object.entries(fields).filter(([name]) => hasInput(tablet, name)));
-  return { inputs: fit(inputs), bits: bits && fit(bits), evidence };
 }
 
 /** What the tablet is told of a move. Every bit comes from the reply's shape or the task, and none from any text. */

@@ -76,7 +76,7 @@ export interface Planner {
 }
 
 /** The most calls that are taken from one reply. */
-export const MAX_CALLS = 256;
+const MAX_CALLS = 256;
 
 /**
  * Splits one reply's calls into moves. A tick carries one kind of request and one type of tool, so a mixed batch takes

@@ -2,11 +2,10 @@ import { mkdir } from "node:fs/promises";
 import { quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
 import type { RunFolder } from "./folder.ts";
-import { checkJudgeOutside } from "./judge.ts";
-import { isInside } from "./paths.ts";
+import { checkJudgeOutside } from "./judge-files.ts";
+import { isInside, workspacePath } from "./paths.ts";
 import { ENVIRONMENTS } from "./task-schema.ts";
 import type { Task } from "./task.ts";
-import { workspacePath } from "./tools/builtin.ts";
 import type { Place } from "./tools/tool.ts";
 
 /**

@@ -13,24 +13,18 @@ import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Shared } from "./agent.ts";
 import { NOTHING_SPENT, type Spending, startBudget } from "./budget.ts";
-import {
-  blocks,
-  checkResolutions,
-  describeCall,
-  labelOf,
-  type OpenCall,
-  pendingCalls,
-  type Resolution,
-  resolveCall,
-} from "./calls.ts";
-import { type AgentState, readCheckpoints, writeCheckpoint } from "./checkpoint.ts";
+import { checkResolutions, describeCall, type OpenCall, pendingCalls, type Resolution } from "./calls.ts";
+import { readCheckpoints } from "./checkpoint.ts";
 import { lockFolder, readRecord, type RunFolder, runFolder, type RunRecord, writeRecord } from "./folder.ts";
 import { gradeWork } from "./grading.ts";
-import { type Grading, judgeFingerprint } from "./judge.ts";
+import { checkJudgeExists, judgeFingerprint } from "./judge-files.ts";
+import type { Grading } from "./judge.ts";
 import type { SessionOptions } from "./loop.ts";
-import { checkTablet, CLIENT, provenanceFor } from "./mapping.ts";
+import { CLIENT, provenanceFor } from "./mapping.ts";
 import type { ModelEndpoint } from "./model.ts";
+import { requirePins } from "./pins.ts";
 import { openPlaces } from "./places.ts";
+import { accountForCalls, checkCheckpoints } from "./recovery.ts";
 import { httpUrl } from "./task-schema.ts";
 import type { Task } from "./task.ts";
 import { runTeam } from "./team.ts";
@@ -69,6 +63,9 @@ export interface RunResult {
   folder: RunFolder;
 }
 
+/** The pins without which no task can end. */
+const NEEDED = { inputs: ["model_done", "budget_low"], outputs: ["call_model", "finish", "abort"] };
+
 function endpointOf({ model }: Task, given: RunOptions["model"] = {}): ModelEndpoint {
   const { url = model.url, name = model.name, apiKey } = given;
   if (!url) throw new TabletError('no model endpoint is named: give --model-url, or "model": {"url": ...} in the task');
@@ -79,43 +76,18 @@ function endpointOf({ model }: Task, given: RunOptions["model"] = {}): ModelEndp
   return { url, name, apiKey: apiKey?.trim(), timeoutMs: model.timeout, parameters: model.parameters };
 }
 
-/** The record of a new run, or of the one to resume. The model may change between the two; nothing else may. */
+/** The record of a new run, or of the one to resume. Only the model and the judge's time-out may change between the two. */
 async function recordFor(task: Task, folder: RunFolder, { resume, job, directory }: RunOptions): Promise<RunRecord> {
-  const hash = digestOf({ ...task, model: task.model.contextTokens });
-  if (!resume) return { task: hash, judge: await judgeFingerprint(task.judge), job };
+  const hash = digestOf({ ...task, model: task.model.contextTokens, judge: { ...task.judge, timeoutMs: undefined } });
+  if (!resume) {
+    await checkJudgeExists(task.judge);
+    return { task: hash, judge: await judgeFingerprint(task.judge), job };
+  }
   const record = await readRecord(folder);
   if (!record) throw new TabletError(`there is no run ${quote(resume)} in ${directory}`);
   if (record.task !== hash) throw new TabletError(`the task is not the one that session ${resume} started with`);
   if (job && job !== record.job) throw new TabletError(`session ${resume} did not start with job ${job}`);
   return record;
-}
-
-/**
- * Records each call of unknown effect, or its resolution, in its own session and in the main one, whose pay it holds.
- * @returns how many remain unknown
- */
-async function accountForCalls(
-  states: readonly AgentState[],
-  { sessions, resolutions }: Pick<RunOptions, "sessions" | "resolutions">,
-  root: string,
-  folder: RunFolder,
-): Promise<number> {
-  for (const state of states) {
-    for (const call of pendingCalls(state).filter(blocks)) {
-      const resolution = resolutions?.get(call.id);
-      for (const session of new Set([state.session, root])) {
-        if (resolution)
-          await sessions.event(session, { kind: "resolved", ...labelOf(call), note: `a person says: ${resolution}` });
-        else if (!(await sessions.summary(session)).unresolved.includes(call.id)) {
-          await sessions.event(session, { kind: "unknown", ...labelOf(call) });
-        }
-      }
-      if (!resolution) continue;
-      resolveCall(call, resolution);
-      await writeCheckpoint(folder.checkpoints, state);
-    }
-  }
-  return states.flatMap(pendingCalls).filter(blocks).length;
 }
 
 function mostSpent(all: readonly Spending[]): Spending {
@@ -137,6 +109,7 @@ async function drive(
   const endpoint = endpointOf(task, options.model);
   const vault = openVault(task.vault, options.env ?? process.env);
   const states = await readCheckpoints(folder.checkpoints);
+  if (resume) await checkCheckpoints(states, sessions, root);
   checkResolutions(states, options.resolutions ?? new Map());
   const unknown = await accountForCalls(states, options, root, folder);
   if (unknown) return new IncompleteError(`the effect of ${plural(unknown, "call")} is unknown`);
@@ -199,7 +172,7 @@ async function drive(
  */
 export async function runTask(task: Task, options: RunOptions): Promise<RunResult> {
   const { sessions, resume } = options;
-  checkTablet(options.tablet);
+  requirePins(options.tablet, "run a task", NEEDED);
   const root = resume ?? `run-${randomBytes(6).toString("hex")}`;
   const folder = runFolder(options.directory, root);
   const record = await recordFor(task, folder, options);

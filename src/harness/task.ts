@@ -6,11 +6,12 @@ import { readJsonWith } from "../files/io.ts";
 import { parseLocation } from "../netlist/circuit.ts";
 import { checkFormat, type JsonObject } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
+import { isRelativeWord } from "./command.ts";
 import type { Judge } from "./judge.ts";
 import { CONTROL_TOOLS } from "./moves.ts";
 import { TASK_FORMAT, type TaskFile, taskSchema, type ToolSpec } from "./task-schema.ts";
 
-/** A checked task, with every path made absolute. */
+/** A checked task, with every path made absolute. The judge's start from its `cwd`. */
 export interface Task extends Omit<TaskFile, "judge"> {
   judge: Judge;
   /** The folder that relative paths started from. */
@@ -76,7 +77,7 @@ export function parseTask(json: JsonObject, folder: string): Task {
   checkReferences(file);
 
   const path = (text: string): string => resolve(folder, text);
-  const paths = (words: string[]): string[] => words.map((word) => (/^\.\.?[/\\]/.test(word) ? path(word) : word));
+  const paths = (words: string[]): string[] => words.map((word) => (isRelativeWord(word) ? path(word) : word));
   for (const item of [...file.tools, ...Object.values(file.servers)]) {
     if ("command" in item && item.command) item.command = paths(item.command);
   }
@@ -91,7 +92,7 @@ export function parseTask(json: JsonObject, folder: string): Task {
     folder: resolve(folder),
     tablet: isFile ? path(tablet) : tablet,
     workspace: workspace && path(workspace),
-    judge: { command: paths(judge.command), cwd: resolve(folder), env: judge.env, timeoutMs: judge.timeout },
+    judge: { command: judge.command, cwd: resolve(folder), env: judge.env, timeoutMs: judge.timeout },
   };
 }
 

@@ -195,9 +195,10 @@ describe("invariants of the agent runtime", () => {
   it("evidence is fresh: no grade comes from a judge in the workspace, or for work that went on", async () => {
     const [started, go] = ["started", "go"].map((name) => join(scratch(), name));
     const judge = judgeBy(`touch ${started}; until [ -e ${go} ]; do sleep 0.02; done; echo 2`);
-    const { agent, explain } = await begin({ judge });
-    await agent.prompt({ cwd: join(judge.command[1], "..") });
-    expect((await agent.stop()).systemMessage).to.contain("in the agent's workspace");
+    const { agent, explain, governor } = await begin({ judge });
+    const beside = hookAgent({ governor }, "claude", {}, "beside the judge");
+    await beside.prompt({ cwd: join(judge.command[1], "..") });
+    expect((await beside.stop()).systemMessage).to.contain("in the agent's workspace");
     await agent.prompt();
     const stopping = agent.stop();
     await eventually(() => existsSync(started));

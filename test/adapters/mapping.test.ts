@@ -185,7 +185,9 @@ describe("the mapping from events to ticks", () => {
 
   it("denies every call under a tablet that lacks the pins, and says why", async () => {
     const { agent } = await begin({ tablet: createTablet({ nIn: 2, nOut: 1, netlist: parseHex("0x00000002000003") }) });
-    expect((await agent.pre("a")).hookSpecificOutput.permissionDecisionReason).to.contain("no pin named model_done");
+    expect((await agent.pre("a")).hookSpecificOutput.permissionDecisionReason).to.contain(
+      "it has no model_done, model_tool",
+    );
   });
 
   it("answers events in any order, keeps its records whole, and works at the next prompt", async () => {

@@ -45,7 +45,11 @@ describe("the real OpenAI Agents SDK", () => {
     const model = new OpenAIChatCompletionsModel(new OpenAI({ baseURL: mock.url, apiKey: "mock" }), "mock");
     const agent = new Agent({ name: "worker", model, ...config, tools: [marker, ...(config.tools ?? [])] });
     const govern = ({ url, token }, options, input = "go") =>
-      governRun(agent, (given) => run(agent, input, given), { gateway: { url, token }, ...options });
+      governRun(agent, (given) => run(agent, input, given), {
+        gateway: { url, token },
+        workspace: scratch(),
+        ...options,
+      });
     return { agent, marks, requests: mock.requests, govern };
   }
 
@@ -168,5 +172,26 @@ describe("the real OpenAI Agents SDK", () => {
     await govern(gateway, { ...nowhere, shadow: true });
     await run(agent, "go");
     expect([marks, gateway.explain().calls]).to.deep.equal([["a", "b"], []]);
+  });
+
+  it("throws, and is never paid, if the callback runs another agent", async () => {
+    const gateway = await startGateway(later, { policy: { judge: primesJudge() } });
+    for (const resume of [false, true]) {
+      const { agent } = await scripted(["76127"]);
+      const other = (options) => run(agent.clone({}), "go", options);
+      const error = await failure(
+        governRun(agent, other, { gateway: gateway.directory, workspace: scratch(), resume }),
+      );
+      expect(error.message).to.contain("an agent that governRun was not given");
+      expect(gateway.explain()).to.include({ status: "violated" }).and.not.have.property("ending");
+    }
+  });
+
+  it("waits for a streamed run that is returned unread", async () => {
+    const { directory, explain } = await startGateway(later, { policy: { judge: primesJudge() } });
+    const { agent, marks } = await scripted([mark("a"), "76127"]);
+    const stream = (options) => run(agent, "go", { ...options, stream: true });
+    await governRun(agent, stream, { gateway: directory, workspace: scratch() });
+    expect([marks, explain().ending.pay]).to.deep.equal([["a"], 2]);
   });
 });

@@ -5,7 +5,7 @@ import { keccak256 } from "viem";
 import { freezeDeliverable, judgeFingerprint, runJudge } from "../../src/harness/index.ts";
 import { scratch } from "../support/cli.ts";
 import { call } from "../support/model.ts";
-import { fn, PRIMES, sh, useTasks } from "./support.ts";
+import { effect, failure, fn, PRIMES, sh, useTasks } from "./support.ts";
 
 describe("harness: the judge", () => {
   const setUp = useTasks();
@@ -127,5 +127,50 @@ describe("harness: the judge", () => {
   it("gives no grade if the workspace's file is edited during judging", async () => {
     const task = await setUp(["done"], { deliverable: "out", judge: { command: sh("echo late > work/out; echo 2") } });
     expect((await task.run()).grading).to.include({ grade: "ungraded" });
+  });
+
+  it("refuses a judge that runs in the workspace, whatever its command names", async () => {
+    const task = await setUp(["right"], { workspace: ".", judge: { command: sh("node judge.mjs") } });
+    const { message } = await failure(task.run({ directory: scratch() }));
+    expect(message).to.match(/judge's folder .* is in the agent's workspace.*give the agent another folder/);
+    expect(task.sessions()).to.eql([]);
+  });
+
+  it("opens no session for a judge that could never run", async () => {
+    for (const [command, words] of [
+      [["sh", "./jugde.sh"], 'names "./jugde.sh", which is not in'],
+      [["no-such-judge"], "is not on the PATH"],
+      [["./task.json"], "is not an executable file"],
+    ]) {
+      const task = await setUp(["right"], { judge: { command } });
+      expect((await failure(task.run())).message).to.contain(words);
+      expect(task.sessions()).to.eql([]);
+    }
+  });
+
+  it("grades again with a longer time-out", async () => {
+    const task = await setUp(["right"], { judge: { command: sh("sleep 0.3; echo 2"), timeout: "50ms" } });
+    const { summary, error } = await task.run();
+    expect(error.message).to.contain("timed out");
+    writeFileSync(task.path, readFileSync(task.path, "utf8").replace('"50ms"', '"60s"'));
+    expect((await task.run({ resume: summary.session })).summary.ending.pay).to.equal(2);
+  });
+
+  it("grades a folder, a pipe or a link that leads out as empty", async () => {
+    for (const script of ["mkdir out", "mkfifo out", "echo right > ../expected; ln -s ../expected out"]) {
+      const task = await setUp([call("make"), "done"], { deliverable: "out", tools: [effect("make", script)] });
+      expect((await task.run()).grading, script).to.eql({ deliverable: keccak256("0x"), grade: 0 });
+    }
+  });
+
+  it("stores nothing that the judge printed", async () => {
+    const { error, folder } = await (await setUp(["MARKER"], { judge: { command: ["cat"] } })).run();
+    expect(error.message).to.contain("MARKER");
+    expect(readFileSync(folder.record, "utf8")).to.contain("gave no grade").and.not.contain("MARKER");
+  });
+
+  it("gives no grade for a program whose path runs through a file", async () => {
+    const { reason } = await grade("", { command: [join(PRIMES, "judge.mjs/run")] });
+    expect(reason).to.match(/could not start .*ENOTDIR/);
   });
 });

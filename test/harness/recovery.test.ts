@@ -1,10 +1,12 @@
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { verifyTraceFile } from "../../src/files/traces.ts";
+import { NOT_STARTED } from "../../src/gateway/requests.ts";
 import { readTask, runTask } from "../../src/harness/index.ts";
+import { tablet } from "../support/cli.ts";
 import { batch, call } from "../support/model.ts";
 import { effect, failure, mcp, never, promptOf, resultsOf, SERVERS, until, useTasks } from "./support.ts";
 
@@ -93,7 +95,7 @@ describe("harness: failures and recovery", () => {
     expect(resultsOf(task.model.requests[1])).to.eql(["sent\n"]);
     const events = task.records(resume).filter(({ kind, call }) => kind === "resumed" || (call && kind !== "tick"));
     expect(events.map(({ kind }) => kind)).to.eql(["grant", "unknown", "resolved", "resumed", "grant", "receipt"]);
-    expect(events[2].note).to.equal("a person says: not-run");
+    expect(events[2].note).to.equal(NOT_STARTED);
   });
 
   it("goes on after kill -9 from the same state, repeating only what is idempotent", async () => {
@@ -172,5 +174,47 @@ describe("harness: failures and recovery", () => {
     expect((await again("../x")).message).to.contain("is not the id of a run");
     controller.abort();
     expect((await first).error.message).to.equal("the run was cancelled");
+  });
+
+  it("does not go on without the checkpoint of every agent that has ticks", async () => {
+    const script = (request) => {
+      if (promptOf(request) !== "main") return call("send");
+      return resultsOf(request).length ? "right" : call("spawn_subagent", { prompt: "child" });
+    };
+    for (const lost of [() => "", (id) => `${id}.json`, (id) => `${id}.s1.json`]) {
+      const task = await setUp(script, { subagents: {}, tools: [effect("send", "kill -9 $$")] });
+      const { summary, folder } = await task.run();
+      rmSync(join(folder.checkpoints, lost(summary.session)), { recursive: true });
+      expect((await failure(task.run({ resume: summary.session }))).message).to.contain("missing or older");
+      expect(task.effects()).to.eql(["send"]);
+    }
+  });
+
+  it("starts no more calls, in a batch or a subagent, once the session is stopped", async () => {
+    const calls = batch(...Array(100).fill(["a"]));
+    const delegate = (request) => {
+      if (promptOf(request) !== "main") return calls;
+      return resultsOf(request).length ? "right" : call("spawn_subagent", { prompt: "child" });
+    };
+    for (const script of [[calls], delegate]) {
+      const task = await setUp(script, { subagents: {}, tools: [effect("a", WAIT)] });
+      let sessions, id;
+      const running = task.run({ wrap: (it) => (sessions = it), onStart: (it) => (id = it) });
+      await until(() => task.effects().length === 16);
+      await sessions.event(id, { kind: "stop" });
+      writeFileSync(join(task.workspace, "go"), "");
+      expect([(await running).summary.status, task.effects().length]).to.eql(["stopped", 16]);
+    }
+  });
+
+  it("is explained with its own way to resolve, and with calls that never ran as not started", async () => {
+    const task = await setUp([call("send"), "right"], {
+      tools: [effect("send", "[ -e tried ] || { touch tried; kill -9 $$; }; exit 75")],
+    });
+    const resume = (await task.run()).summary.session;
+    const explained = async () => (await tablet(["sessions", resume, "--data", task.directory])).stdout;
+    expect(await explained()).to.contain(`tablet run TASK --resume ${resume} --resolve c1=done`);
+    await task.run({ resume, resolutions: new Map([["c1", "not-run"]]) });
+    expect(await explained()).to.match(/^Calls: \d not started$/m);
   });
 });

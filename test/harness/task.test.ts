@@ -17,7 +17,7 @@ describe("harness: the task file", () => {
 
   it("reads paths from the task's folder", () => {
     const task = parseTask({ ...BASE, tablet: "mine.json", workspace: "w" }, "/tasks/one");
-    expect(task.judge).to.deep.include({ command: ["/tasks/one/judge", "a/b", "/tasks/c"], cwd: "/tasks/one" });
+    expect(task.judge).to.deep.include({ command: ["./judge", "a/b", "../c"], cwd: "/tasks/one" });
     expect(task).to.include({ tablet: "/tasks/one/mine.json", workspace: "/tasks/one/w" });
     expect(parseTask({ ...BASE, tablet: "Agents-V2" }, "/").tablet).to.equal("Agents-V2");
   });
@@ -50,7 +50,7 @@ describe("harness: the task file", () => {
 
   const nested = JSON.parse(`${'{"a":'.repeat(100)}1${"}".repeat(100)}`);
   for (const [change, message] of [
-    [{ version: 2 }, /reads agent-tablet-task version 1/],
+    [{ version: 2 }, /reads agent-tablet\/task version 1/],
     [{ format: undefined }, /expected "format": "agent-tablet\/task"/],
     [{ judge: undefined }, /^judge: is missing$/],
     [{ prompt: " " }, /^prompt: must not be empty$/],

@@ -194,7 +194,7 @@ describe("harness: tools", () => {
     mkdirSync(inside.workspace);
     writeFileSync(join(inside.workspace, "judge.sh"), "echo 2");
     expect((await failure(inside.run())).message).to.match(/judge\.sh is in the agent's workspace/);
-    const around = await setUp([], { workspace: "." });
+    const around = await setUp([], { workspace: "data" });
     expect((await failure(around.run())).message).to.match(/data directory is in the workspace/);
   });
 });

@@ -1,26 +1,12 @@
-import { mkdir, readdir, stat, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { mkdir, readdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import { z } from "zod";
-import { messageOf, quote, TabletError } from "../../errors.ts";
-import { readFileWith, withFile } from "../../files/io.ts";
+import { messageOf } from "../../errors.ts";
+import { readFileWith } from "../../files/io.ts";
 import { decodeText } from "../../netlist/text.ts";
-import { isInside } from "../paths.ts";
+import { regularFile, workspacePath } from "../paths.ts";
 import type { BUILTIN_NAMES } from "../task-schema.ts";
 import type { Tool } from "./tool.ts";
-
-/** The absolute form of a path in the workspace. Links are followed, so none can lead out of it. */
-export async function workspacePath(workspace: string, path: string): Promise<string> {
-  const absolute = resolve(workspace, path);
-  if (await withFile(path, () => isInside(workspace, absolute))) return absolute;
-  throw new TabletError(`${quote(path)} is outside the workspace`);
-}
-
-/** Refuses a pipe or a device, which could block for ever. */
-export async function regularFile(path: string): Promise<string> {
-  const found = await stat(path).catch(() => undefined);
-  if (found && !found.isFile()) throw new TabletError(`${path} is not a regular file`);
-  return path;
-}
 
 function builtin<Args extends { path: string }>(
   description: string,
