@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
@@ -62,6 +62,9 @@ async function onChain(cwd: string, rpc: string): Promise<Measurement[]> {
   await run("deploy, with the contracts", "deploy agents-v3");
   await run("deploy, 4,000 gates", "deploy large.json");
   await run("step --on-chain", "step agents-v3 --inputs none --on-chain");
+  const { registry } = JSON.parse(readFileSync(join(cwd, "deployments/31337.json"), "utf8")) as { registry: string };
+  await run("read", `read ${registry}:1`);
+  await run("read, 4,000 gates", `read ${registry}:2`);
   let job = 0;
   for (const [file, size, submit, close] of [
     ["short", "5 ticks", "prove"],
@@ -77,6 +80,10 @@ async function onChain(cwd: string, rpc: string): Promise<Measurement[]> {
     await run("chain skip", "chain skip 2h");
     await run(`job ${close}, ${size}`, `job ${close} ${job}`);
   }
+  await run("job open", "job open --worker 1 --judge 2 --witness 3 --amount 1");
+  await run("job grade, 5 ticks", `job grade ${++job} short.jsonl --grade 2 --out v.json --account 2`);
+  await run("job cosign, 5 ticks", `job cosign ${job} short.jsonl --verdict v.json --account 3`);
+  await run("job refund", `job refund ${job} --account 1`);
   await run("job list", "job list");
   await run("job withdraw", "job withdraw --account 1");
   return results;

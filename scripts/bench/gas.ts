@@ -53,6 +53,7 @@ async function evaluation(
     atMost: original ? 8_500 : tablet.gates.length > 318 ? fifthOfSealedVm : 10_000,
     beside: peers && `SealedVM ${formatCount(peers.sealedVm)}, TapeOut ${formatCount(peers.tapeOut)}`,
   });
+  if (tablet.nState === 0) bench.add(`eval, ${name}`, await executionGas(bench, "eval", id, row[1]));
   bench.add(`stepLanes (256 ticks), ${name}`, await executionGas(bench, "stepLanes", id, ...words), {
     beside: peers && `NandMachine ${formatCount(peers.nandMachine)}`,
   });
@@ -168,7 +169,7 @@ export async function bench(): Promise<Measurement[]> {
     }
     for (const name of ["agents-v3", "agents-v2"] as const) await evaluation(context, bundledTablet(name), name);
     for (const gates of [20, 400, 4_000]) {
-      const [nState, pins] = [Math.ceil(gates / 16), Math.ceil(Math.sqrt(gates))];
+      const [nState, pins] = [Math.floor(gates / 32), Math.ceil(Math.sqrt(gates))];
       const tablet = randomTablet(seeded(gates), { nIn: pins, nOut: pins, nState, nand: gates - nState, reach: 40 });
       await evaluation(context, tablet, `${formatCount(gates)} random gates`);
     }

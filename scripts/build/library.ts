@@ -12,8 +12,8 @@ const BUNDLED = ["commander", "ms", "@exodus/bytes", "@noble/hashes", "viem", "o
 /** Modules find workers and data by their own URL, so in the bundle each gets the URL of its twin in the library. */
 const keepModuleUrls: Plugin = {
   name: "keep-module-urls",
-  setup({ onLoad }) {
-    onLoad({ filter: /\.ts$/ }, ({ path }) => {
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => {
       const twin = JSON.stringify(
         `../${relative(join(ROOT, "src"), path).replaceAll("\\", "/").replace(/\.ts$/, ".js")}`,
       );

@@ -15,7 +15,7 @@ import { parseAddress } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import { parseTabletJson } from "../netlist/file.ts";
-import { checkFormat, type Format, isObject, type JsonObject } from "../netlist/json.ts";
+import { checkFormat, type Format, isObject, type JsonObject, textOf } from "../netlist/json.ts";
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
 import { readJsonWith, writeFileWhole } from "./io.ts";
 
@@ -42,7 +42,7 @@ async function readRecord(path: string): Promise<DeploymentRecord | undefined> {
   if (!existsSync(path)) return undefined;
   return readJsonWith(path, (json) => {
     checkFormat(json, DEPLOYMENT_FORMAT);
-    const address = (key: string): Address => within(`"${key}"`, () => parseAddress(String(json[key])));
+    const address = (key: string): Address => within(`"${key}"`, () => parseAddress(textOf(json[key])));
     const tablets = isObject(json.tablets) ? (json.tablets as DeploymentRecord["tablets"]) : {};
     return { registry: address("registry"), escrow: address("escrow"), anchors: address("anchors"), tablets };
   });

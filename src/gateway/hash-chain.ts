@@ -3,7 +3,7 @@ import { TabletError } from "../errors.ts";
 import type { FileVerification } from "../files/traces.ts";
 import { formatCount, plural } from "../format.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
-import { isObject, parseObject } from "../netlist/json.ts";
+import { isObject, parseObject, textOf } from "../netlist/json.ts";
 import { isHeader } from "../trace/file.ts";
 import { lineBlocks } from "../trace/lines.ts";
 import { mapColumns } from "../trace/trace.ts";
@@ -29,7 +29,7 @@ const bitsOf = (value: unknown): Provenance | undefined => (isObject(value) ? (v
 
 function headerFlaw({ header, ending }: FileVerification, heads: Hex[]): Flaw | undefined {
   const ticks = heads.length - 1;
-  const length = Number(header?.length);
+  const length = Number(textOf(header?.length));
   if (ticks < length) {
     return {
       verdict: "incomplete",

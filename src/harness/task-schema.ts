@@ -116,4 +116,3 @@ export const taskSchema = z.strictObject({
 export type TaskFile = z.output<typeof taskSchema>;
 export type ToolSpec = TaskFile["tools"][number];
 export type ServerSpec = TaskFile["servers"][string];
-export type EnvironmentName = (typeof ENVIRONMENTS)[number];

@@ -122,7 +122,7 @@ export function parseBits(names: readonly string[], text: string, readHex = pars
   const isName = fieldsOf(names).has(trimmed);
   if (!isName && /^(0x\w*|[0-9a-f]+)$/i.test(trimmed)) return readHex(trimmed, names.length);
   if (!isName && trimmed.toLowerCase() === "none") return encodeEntries(names, []);
-  const items = trimmed.replace(/\s*=\s*/g, "=").split(/[,\s]+/);
+  const items = trimmed.replace(/\s+/g, " ").replace(/ ?= ?/g, "=").split(/[, ]/);
   return encodeEntries(
     names,
     items.filter(Boolean).map((item): [string, number | boolean] => {

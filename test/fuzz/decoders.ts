@@ -1,0 +1,96 @@
+// Feeds one decoder damaged and outsized files. As a program, so that its memory can be capped.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { parseVerdict } from "../../src/chain/verdict-file.ts";
+import { TabletError } from "../../src/errors.ts";
+import { bundledTablet } from "../../src/files/tablets.ts";
+import { tabletChooser } from "../../src/files/traces.ts";
+import { readHashChain } from "../../src/gateway/hash-chain.ts";
+import { parseTask } from "../../src/harness/task.ts";
+import { parseTabletFile } from "../../src/netlist/file.ts";
+import { parseObject } from "../../src/netlist/json.ts";
+import { step } from "../../src/netlist/step.ts";
+import { createTablet } from "../../src/netlist/tablet.ts";
+import { decodeText } from "../../src/netlist/text.ts";
+import { parseTraceFile } from "../../src/trace/file.ts";
+import { recordObservations } from "../../src/trace/observations.ts";
+import { verifyTrace } from "../../src/trace/verify.ts";
+import { seeded } from "../support/circuits.ts";
+
+const v3 = bundledTablet("agents-v3");
+const sample = (path) => readFileSync(join(import.meta.dirname, "../..", path));
+const json = (bytes) => parseObject(decodeText(bytes));
+const stepOnce = (bytes, counts) => step(createTablet(parseTabletFile(bytes, counts)), bytes, bytes);
+
+export const DECODERS = {
+  "tablet JSON": ["test/released/0.1.0/tablet.json", stepOnce],
+  "raw netlist": [v3.netlist, (bytes) => stepOnce(bytes, v3)],
+  trace: [
+    "test/released/0.1.0/trace.jsonl",
+    async (bytes) => {
+      const file = await parseTraceFile([bytes], tabletChooser());
+      await readHashChain([bytes], { ...file, ...verifyTrace(file.tablet, file.trace) });
+    },
+  ],
+  observations: ["examples/sessions/partial.txt", (bytes) => Array.fromAsync(recordObservations(v3, [bytes]))],
+  verdict: ["test/released/0.1.0/verdict.json", (bytes) => parseVerdict(json(bytes))],
+  task: ["examples/primes/task.json", (bytes) => parseTask(json(bytes), "/")],
+};
+
+const SMALL = [
+  "null",
+  "true",
+  "-1",
+  "0",
+  "1e99",
+  "1.5",
+  "65536",
+  '""',
+  '"__proto__"',
+  "[]",
+  "{}",
+  "[null]",
+  '{"toString":0}',
+  '"\\u0000"',
+];
+const HUGE = [
+  `${"[".repeat(1e5)}${"]".repeat(1e5)}`,
+  `"${"0".repeat(5e5)}"`,
+  `"${" ".repeat(5e5)}x"`,
+  "9".repeat(1e5),
+  `[${"0,".repeat(2e5)}0]`,
+];
+
+function damage(random, bytes) {
+  const at = random(bytes.length);
+  const splice = (from, length, insert) =>
+    Buffer.concat([bytes.subarray(0, from), Buffer.from(insert), bytes.subarray(from + length)]);
+  const values = [
+    ...Buffer.from(bytes)
+      .toString("latin1")
+      .matchAll(/(?<=": ?)("[^"]*"|\d+|\[[^\]]*\])/g),
+  ];
+  const value = values[random(values.length)] ?? { index: at, 0: "" };
+  const kind = random(20);
+  if (kind < 7) return splice(at, 1, [random(256)]);
+  if (kind < 9) return splice(at, 1 + random(30), []);
+  if (kind < 11) return splice(at, 0, bytes.subarray(random(bytes.length)));
+  return splice(value.index, value[0].length, kind < 19 ? SMALL[random(SMALL.length)] : HUGE[random(HUGE.length)]);
+}
+
+if (import.meta.main) {
+  const [source, decode] = DECODERS[process.argv[2]];
+  const original = typeof source === "string" ? sample(source) : source;
+  const random = seeded(284);
+  const seen = { read: 0, refused: 0 };
+  for (let run = 0; run < 1500; run++) {
+    try {
+      await decode(new Uint8Array(damage(random, original)));
+      seen.read++;
+    } catch (error) {
+      if (!(error instanceof TabletError)) throw error;
+      seen.refused++;
+    }
+  }
+  console.log(JSON.stringify(seen));
+}
