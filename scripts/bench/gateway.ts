@@ -31,9 +31,14 @@ interface Gateway extends GatewayAddress {
 }
 
 /** Runs `work` against the built `tablet serve`, on a new journal. */
-async function withGateway<T>(cwd: string, args: string[], work: (gateway: Gateway) => Promise<T>): Promise<T> {
+async function withGateway<T>(
+  cwd: string,
+  args: string[],
+  work: (gateway: Gateway) => Promise<T>,
+  nodeFlags: string[] = [],
+): Promise<T> {
   const data = mkdtempSync(join(cwd, "data-"));
-  const command = [BUILT_CLI, "serve", "--port", "0", "--data", data, ...args];
+  const command = [...nodeFlags, BUILT_CLI, "serve", "--port", "0", "--data", data, ...args];
   const child = spawn(process.execPath, command, { cwd, env: {}, stdio: ["ignore", "pipe", "ignore"] });
   const exited = once(child, "exit");
   try {
@@ -76,15 +81,21 @@ async function throughput(gateway: Gateway, detail: string): Promise<Measurement
   ];
 }
 
-async function manySessions(gateway: Gateway): Promise<Measurement[]> {
+/** Opens 100,000 sessions. Gives the growth of resident memory over the last 80,000, and their rate. */
+async function growth(gateway: Gateway, heap: string): Promise<[Measurement, number]> {
   const client = gatewayClient(gateway);
   await load(client, 100, 20_000, 1);
   const early = gateway.residentMiB();
   const [, rate] = await load(client, 20_000, 100_000, 1);
   const late = gateway.residentMiB();
-  const name = "memory at 100,000 sessions over that at 20,000";
+  const name = `memory at 100,000 sessions over that at 20,000, ${heap}`;
+  return [{ name, value: late / early, unit: "times", peakMiB: late }, rate];
+}
+
+async function manySessions(gateway: Gateway): Promise<Measurement[]> {
+  const [memory, rate] = await growth(gateway, "default heap");
   return [
-    { name, value: late / early, unit: "times", atMost: 1.1, peakMiB: late },
+    memory,
     { name: "opening sessions 20,000 to 100,000", value: rate, unit: "sessions/s" },
     { name: "GET /sessions of 100,000", value: await timeCall(() => callGateway(gateway, "/sessions")), unit: "ms" },
     await timeCommand("sessions, of 100,000", ["sessions", "--data", gateway.data]),
@@ -212,6 +223,10 @@ export async function bench(): Promise<Measurement[]> {
       ...(await throughput(gateway, "")),
       ...(await manySessions(gateway)),
     ]);
+    // V8 enlarges a busy heap in steps whether or not anything is kept. Under a cap, what is kept would end the process.
+    const cap = ["--max-old-space-size=32", "--max-semi-space-size=4"];
+    const [capped] = await withGateway(cwd, [], (gateway) => growth(gateway, "heap capped at 32 MiB"), cap);
+    results.push({ ...capped, atMost: 1.1 });
     await withGateway(cwd, [], async (gateway) => {
       results.push(...(await hooks(gateway, cwd)));
       for (const ticks of [20, 2_000, 20_000]) results.push(...(await longSession(gateway, ticks)));

@@ -35,8 +35,11 @@ export async function inScratch<T>(work: (folder: string) => T | Promise<T>): Pr
 /** The built command, as users run it. `npm run bench` builds it first. */
 export const BUILT_CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
-/** Makes a Node process report its peak memory, in KiB, on descriptor 3 as it exits. */
-const REPORT_MEMORY = `process.on("exit",()=>process.getBuiltinModule("fs").writeSync(3,""+process.resourceUsage().maxRSS))`;
+/**
+ * Makes a Node process report its status on descriptor 3 as it exits. Its `VmHWM` is the peak memory of that program;
+ * `maxRSS` would be at least that of the process that started it.
+ */
+const REPORT_MEMORY = `const fs=process.getBuiltinModule("fs");process.on("exit",()=>fs.writeSync(3,fs.readFileSync("/proc/self/status")))`;
 
 /** The value below which `fraction` of the samples lie. */
 export function percentile(samples: readonly number[], fraction: number): number {
@@ -67,17 +70,22 @@ export interface RunOptions {
 /** The median wall time and the peak memory of a Node process. It blocks, so servers must run elsewhere. */
 export async function timeNode(name: string, args: readonly string[], options: RunOptions = {}): Promise<Measurement> {
   const { runs = 5, cwd, env, input, status = 0 } = options;
-  let peakMiB = 0;
-  const value = await timeCall(() => {
-    const run = spawnSync(process.execPath, ["--import", `data:text/javascript,${REPORT_MEMORY}`, ...args], {
+  let peakMiB: number | undefined;
+  const run = (withMemory: boolean): void => {
+    const hook =
+      withMemory && process.platform === "linux" ? ["--import", `data:text/javascript,${REPORT_MEMORY}`] : [];
+    const done = spawnSync(process.execPath, [...hook, ...args], {
       cwd,
       input,
       env: { PATH: process.env.PATH, ...env },
       stdio: ["pipe", "ignore", "pipe", "pipe"],
     });
-    if (run.status !== status) throw new Error(`${name} exited with ${run.status}: ${String(run.stderr)}`);
-    peakMiB = Math.max(peakMiB, Number(String(run.output[3])) / 1024);
-  }, runs);
+    if (done.status !== status) throw new Error(`${name} exited with ${done.status}: ${String(done.stderr)}`);
+    if (hook.length) peakMiB = Number(/VmHWM:\s*(\d+)/.exec(String(done.output[3]))?.[1]) / 1024;
+  };
+  // The hook slows start-up, so it is on for one run only, which the median leaves out.
+  let count = 0;
+  const value = await timeCall(() => run(count++ === 0), runs);
   return { name, value, unit: "ms", peakMiB };
 }
 

@@ -27,7 +27,7 @@ export type Layout = "packed" | "audit";
 
 const PARAMETERS = "s,sAt,x,xAt,n,nAt,y,yAt";
 /** V8 does not optimise very long functions, so large circuits are cut into parts of about this many operands. */
-const OPERANDS_PER_PART = 3_000;
+const OPERANDS_PER_PART = 1_500;
 
 /** One statement of generated code, and the nodes that it reads. Node `i` is the variable `vi`. */
 interface Statement {
