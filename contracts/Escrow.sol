@@ -33,7 +33,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     mapping(bytes32 id => Progress) private _progress;
     uint48 private _jobCount;
     uint48 private _claimCount;
-    /// @dev The jobs that are claimed, in no order, so that listing them does not slow down as closed jobs pile up.
+    /// @dev The jobs that are claimed, in no order, so that the cost of listing them ignores closed jobs.
     mapping(uint256 index => bytes32 id) private _claims;
 
     constructor(IRegistry registry_) {
@@ -182,7 +182,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         require(job.status == expected, WrongStatus(job.status));
     }
 
-    /// @dev Everything that a proof and a claim share. After it, the only fraud left is a wrong tick.
+    /// @dev Everything that a proof and a claim share. What passes can be at fault only in a tick's results.
     /// @return pay What the trace earns: its last tick's pay pins, or nothing if it aborts.
     function _admit(
         bytes32 id,
@@ -192,7 +192,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         bytes calldata trace,
         bool checkTicks
     ) private view returns (uint8 pay, bytes32 traceHash) {
-        // If anyone could submit, a judge could race its own verdict with a lower one.
+        // Otherwise the judge could get in first with a second, cheaper verdict.
         require(msg.sender == terms.worker, NotWorker());
         require(block.timestamp < terms.deadline, DeadlinePassed());
         require(verdict.grade <= FULL, GradeOutOfRange());
@@ -210,7 +210,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
         if (page.output(terms.payHighPin) & lastLane != 0) pay = FULL;
         if (terms.payLowPin != NO_PIN && page.output(terms.payLowPin) & lastLane != 0) pay |= PARTIAL;
-        // Anyone can invent a session that ends in full pay, so the judge's grade is the ceiling.
+        // The worker writes the observations, so only the judge's signature can cap the pay.
         require(pay <= verdict.grade, PayAboveGrade(pay));
         if (abort != 0) pay = 0;
 

@@ -11,7 +11,7 @@ struct Anchor {
 }
 
 /// @title Session anchors
-/// @notice Shows who committed to which log, and when. It moves no money and checks nothing about the log.
+/// @notice A dated commitment to a log, under its sender's name. The log is not checked, and no funds are involved.
 interface IAnchors {
     event Anchored(address indexed sender, bytes32 indexed session, bytes32 tablet, bytes32 head, uint64 length);
 

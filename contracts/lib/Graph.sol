@@ -165,6 +165,7 @@ library Graphs {
                 }
             }
         }
+        // An early return keeps solc from inlining this, and so from spilling its variables to memory.
         if (offset == netlist.length) return;
         revert INetlistErrors.SignalNotAvailable(offset);
     }

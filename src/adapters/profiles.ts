@@ -45,7 +45,7 @@ export const PROFILES: Readonly<Record<ClientName, Profile>> = {
     marksTurns: false,
     awaitsSubagents: false,
     bits: { ...BITS, model_done: "derived", tool_ok: "derived" },
-    ungated: "hosted tools such as web search, and input typed into a running shell",
+    ungated: "web search and other hosted tools, and keystrokes sent to an open shell",
   },
   pi: {
     marksTurns: true,
