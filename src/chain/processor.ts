@@ -1,5 +1,5 @@
 import { type Address, getAddress, hexToBytes, parseAbi } from "viem";
-import { RefusedError, TabletError, within } from "../errors.ts";
+import { locate, RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import { type CircuitLocation, formatLocation, type RefTarget } from "../netlist/circuit.ts";
 import { decodeRecords, MAX_GATES, type Netlist } from "../netlist/records.ts";
@@ -79,15 +79,10 @@ export async function resolveRefs(client: Client, source: TabletSource, block?: 
 export async function readTablet(client: Client, location: CircuitLocation): Promise<Tablet> {
   if (location.id >> 256n) throw new TabletError(`there is no circuit ${location.id}`);
   const block = await explained(() => client.getBlockNumber());
-  const { nState, ...source } = await readNetlist(client, location, block);
-  within(formatLocation(location), () => decodeRecords(source));
-  const tablet = await resolveRefs(client, source, block);
-  if (tablet.nState !== nState) {
-    throw new TabletError(
-      `${formatLocation(location)} reports ${nState} state bits, but its bytes have ${tablet.nState}`,
-    );
-  }
-  return tablet;
+  const source = await readNetlist(client, location, block);
+  return resolveRefs(client, source, block).catch((error: unknown) => {
+    throw locate(error, formatLocation(location));
+  });
 }
 
 /** One tick, evaluated by the processor itself. */

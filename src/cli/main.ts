@@ -35,6 +35,9 @@ const COMMANDS: Record<string, string> = {
 
 const manifest = createRequire(import.meta.url)("../../package.json") as { version: string; description: string };
 const program = new Command("tablet").description(manifest.description).version(manifest.version).exitOverride();
+program.hook("preAction", async (_, command) => {
+  if ("out" in command.opts()) (await import("./protect.ts")).protectFiles(command);
+});
 const args = process.argv.slice(2);
 const chosen = args[0] === "help" ? args[1] : args[0];
 

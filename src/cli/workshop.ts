@@ -1,4 +1,4 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { access, constants, mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
@@ -67,13 +67,7 @@ export function progressNotes(): (text: () => string) => void {
   };
 }
 
-/** Refuses an `--out` that would replace one of the files that a command reads. */
-export function protectSources(out: string | undefined, sources: readonly string[]): void {
-  if (out === undefined || !existsSync(out)) return;
-  if (sources.some((source) => existsSync(source) && realpathSync(source) === realpathSync(out))) {
-    throw new TabletError(`--out ${quote(out)} would replace a file that this command reads`);
-  }
-}
+export { protectSources } from "./protect.ts";
 
 /** Fails now if `out` could not be written later, so that no long search is lost to a typing mistake. */
 export async function assertWritable(out: string): Promise<void> {

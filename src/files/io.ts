@@ -1,5 +1,5 @@
-import { closeSync, openSync, readSync } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
+import { mkdir, open, realpath, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { keccak_256 } from "@noble/hashes/sha3.js";
@@ -72,16 +72,19 @@ export async function writeFileWhole(
   path: string,
   content: string | Uint8Array | AsyncIterable<string>,
 ): Promise<void> {
-  const temporary = `${path}.${crypto.randomUUID()}.tmp`;
+  // Renaming over a link, a pipe or a device would replace it with a plain file.
+  const target = await realpath(path).catch(() => path);
+  const temporary = `${target}.${crypto.randomUUID()}.tmp`;
   const file = await withFile(path, async () => {
-    await mkdir(dirname(path), { recursive: true });
+    if (existsSync(target) && !statSync(target).isFile()) throw new TabletError("it is not a regular file");
+    await mkdir(dirname(target), { recursive: true });
     return open(temporary, "wx");
   });
   try {
     for await (const part of typeof content === "string" || content instanceof Uint8Array ? [content] : content) {
       await withFile(path, () => file.appendFile(part));
     }
-    await withFile(path, () => file.sync().then(() => rename(temporary, path)));
+    await withFile(path, () => file.sync().then(() => rename(temporary, target)));
   } finally {
     await file.close();
     await rm(temporary, { force: true });

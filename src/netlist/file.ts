@@ -96,6 +96,7 @@ export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): Table
   if (!Array.isArray(refs)) throw new TabletError(`"refs" must be a list`);
   return {
     ...jsonNetlist(json, counts),
+    nState: count(json, "nState"),
     name: typeof json.name === "string" ? json.name : undefined,
     pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
     refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),

@@ -11,6 +11,8 @@ import { encodeRecords, type Netlist } from "./records.ts";
 /** What a tablet is made from: a file, a processor's answer, or the workshop. */
 export interface TabletSource extends Netlist {
   name?: string;
+  /** The number of state bits that the source states, to be checked against the bytes. */
+  nState?: number;
   pins?: Partial<Pins>;
   refs?: readonly RefTarget[];
 }
@@ -77,6 +79,9 @@ function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
 export function createTablet(source: TabletSource): Tablet {
   const { nIn, nOut, netlist, refs = [] } = source;
   const circuit = flatten(source, refs);
+  if ((source.nState ?? circuit.nState) !== circuit.nState) {
+    throw new TabletError(`it reports ${source.nState} state bits, but its bytes have ${circuit.nState}`);
+  }
   const flatNetlist = refs.length ? encodeRecords(circuit.gates) : netlist;
   const hash = tabletHash({ nIn, nOut, netlist: flatNetlist });
   const family = familyOf(hash);

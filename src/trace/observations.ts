@@ -23,7 +23,7 @@ export function parseInputs(tablet: Tablet, value: unknown): Uint8Array {
 
 function parseObservation(tablet: Tablet, line: string): Uint8Array | undefined {
   if (line === "" || line.startsWith("#")) return undefined;
-  if (!/^[{[]/.test(line)) return parseBits(tablet.pins.inputs, line);
+  if (!/^[{[]/.test(line)) return parseBits(tablet.pins.inputs, line.split(/\s#/)[0]);
   const json = parseObject(line);
   if (!isHeader(json)) return within(`"inputs"`, () => parseInputs(tablet, json.inputs));
   checkFormat(json, TRACE_FORMAT);

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { bundledTablet } from "../../src/files/tablets.ts";
@@ -71,6 +72,32 @@ describe("the commands that need no chain", () => {
     );
     expect(readFileSync(join(cwd, "keep.jsonl"), "utf8")).to.equal("precious");
     expect(readdirSync(cwd).filter((name) => name.endsWith(".tmp"))).to.deep.equal([]);
+  });
+
+  it("no command writes over its own input, a keystore or a deployment record", async () => {
+    const precious = {
+      "key.json": '{"crypto":{"ciphertext":"00"}}',
+      "56.json": '{"format":"agent-tablet/deployment"}',
+      pw: "open sesame",
+    };
+    for (const [name, content] of Object.entries(precious)) write(name, content);
+    const evidence = readFileSync(join(cwd, "bad.jsonl"), "utf8");
+    await fails(run("record agents-v3 bad.jsonl --out ./bad.jsonl"), 2, /would replace a file that this command reads/);
+    await fails(run("job grade 1 good.jsonl --grade 2 --password-file pw --out pw"), 2, /would replace a file/);
+    for (const out of ["key.json", "56.json"])
+      await fails(run(`record agents-v3 good.jsonl --out ${out}`), 2, /left as it is/);
+    for (const [name, content] of Object.entries({ ...precious, "bad.jsonl": evidence })) {
+      expect(readFileSync(join(cwd, name), "utf8")).to.equal(content);
+    }
+  });
+
+  it("--out writes through a link, and replaces no pipe", async () => {
+    write("target.jsonl", "");
+    symlinkSync("target.jsonl", join(cwd, "link.jsonl"));
+    await succeeds(run("record agents-v3 good.jsonl --out link.jsonl --json"));
+    expect(readFileSync(join(cwd, "target.jsonl"), "utf8")).to.equal(readFileSync(join(cwd, "good.jsonl"), "utf8"));
+    execFileSync("mkfifo", [join(cwd, "pipe")]);
+    await fails(run("record agents-v3 good.jsonl --out pipe"), 2, /pipe: it is not a regular file/);
   });
 
   for (const [files, status, verdict, firstBadTick] of [

@@ -52,6 +52,11 @@ describe("tablet files", () => {
       /number of inputs is given as both/,
     ],
     ["two different netlists", { netlist, nl_hex: "00000002000003", ...counts }, /netlist is given as both/],
+    [
+      "a state count that the bytes do not have",
+      { netlist, ...counts, nState: 4 },
+      /reports 4 state bits, but its bytes have 1/,
+    ],
     ["no netlist", counts, /no netlist/],
     ["half a byte", { netlist: `${netlist}0`, ...counts }, /odd number of digits/],
     ["a name twice", { netlist, nIn: 2, outputs: ["x", "x"] }, /names two pins "x"/],

@@ -124,7 +124,7 @@ describe("observation files", () => {
       '{"inputs":["model_tool","tool_known"]}',
       "0000",
       "",
-      "tool_ok",
+      "tool_ok  # it worked",
       '{"inputs":{"model_done":true,"judge":2}}',
     ];
     expect(await record(rows.join("\r\n"))).to.deep.equal(trace);

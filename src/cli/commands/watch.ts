@@ -50,7 +50,9 @@ async function prepare(options: Options): Promise<[Contracts, WatchOptions]> {
     const text = options[name];
     return text === undefined ? undefined : within(`--${name}`, () => parseAmount(text, coin));
   });
-  const clients = options.client?.flatMap((list) => list.split(",")).map((it) => partyAddress(client, "--client", it));
+  const clients = options.client
+    ?.flatMap((list) => list.split(","))
+    .map((it) => partyAddress(client, "--client", it.trim()));
   const prices = await Promise.all((options.price ?? []).map((text) => parsePrice(client, coin, text)));
   const signer = options.reportOnly ? undefined : await signerFor(client, options);
   return [contracts, { ...options, signer, clients, prices, reserve, budget }];
