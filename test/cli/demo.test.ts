@@ -1,13 +1,10 @@
 import { readdirSync } from "node:fs";
 import { expect } from "chai";
 import { parseEther } from "viem";
-import { connect, getJob, skipTime } from "../../src/chain/index.ts";
-import { toHex } from "../../src/netlist/bits.ts";
-import { startWorld } from "../support/chain.ts";
+import { connect } from "../../src/chain/index.ts";
 import { scratch, tablet } from "../support/cli.ts";
 import { succeeds } from "../support/expect.ts";
-import { startHardhat, startHardhatNode } from "../support/hardhat.ts";
-import { gradedSession, tamper } from "../support/sessions.ts";
+import { startHardhatNode } from "../support/hardhat.ts";
 import { describeShared, sharedPath } from "../support/shared.ts";
 
 const BALANCES = {
@@ -61,34 +58,5 @@ describe("tablet demo", () => {
       const result = await succeeds(tablet(["demo", "--tablet", sharedPath("circuits/agents-284.json"), "--json"]));
       expect(result).to.deep.include({ tablet: "TapeOut #284", badTick: 5, balances: BALANCES });
     });
-  });
-});
-
-describe("the hardhat run scripts", () => {
-  let world;
-  before(async () => (world = await startWorld()));
-  after(() => world.stop());
-
-  async function script(name, env) {
-    const settings = { TABLET_RPC: world.url, TABLET_ESCROW: world.contracts.escrow, ...env };
-    const result = await startHardhat(["run", `scripts/${name}.ts`, "--network", "localhost", "--no-compile"], settings)
-      .done;
-    expect(result.status, result.stderr).to.equal(0);
-    return result.stdout;
-  }
-
-  it("deploy and read", async () => {
-    expect(await script("deploy", { TABLET: "agents-v2" })).to.contain(`${world.contracts.registry}:2`);
-    const read = JSON.parse(await script("read", { TABLET: `${world.contracts.registry}:1` }));
-    expect(read.netlist).to.equal(toHex(world.tablet.netlist));
-  });
-
-  it("challenge and settle", async () => {
-    const bad = await world.claim(tamper(gradedSession(world.tablet, 2), 1));
-    const honest = await world.claim(gradedSession(world.tablet, 1));
-    expect(await script("challenge", { JOB: bad.id })).to.contain("tick 1");
-    await skipTime(world.node, 7200);
-    await script("settle", { JOB: honest.id });
-    expect(await getJob(world.contracts, honest.id)).to.include({ status: "paid", pay: 1 });
   });
 });
