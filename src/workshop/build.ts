@@ -8,9 +8,10 @@ import { Graph, variable } from "./graph.ts";
 import { layOut, toTablet } from "./layout.ts";
 import { type DesignOptions, elaborate } from "./verilog/elaborate.ts";
 import type { Nets } from "./verilog/nets.ts";
-import { asyncReset, checkSynchronousResets, findRegisters, type Register } from "./verilog/registers.ts";
+import { asyncReset, findRegisters, type Register } from "./verilog/registers.ts";
+import { checkSynchronousResets } from "./verilog/resets.ts";
 import type { Source } from "./verilog/sources.ts";
-import type { Bit } from "./verilog/yosys.ts";
+import type { Bit, Wire } from "./verilog/yosys.ts";
 
 export interface BuildOptions extends DesignOptions {
   /** Default: the top module's name. */
@@ -35,6 +36,13 @@ interface Interface {
 
 function bitName(name: string, weight: number, width: number): string {
   return width === 1 ? name : `${name}[${weight}]`;
+}
+
+/** A pin's name keeps only a weight, so properties and traces would misread any other range, or a sign. */
+function checkDeclaration(nets: Nets, { bits, signed, offset, upto }: Wire): void {
+  const range = `[${bits.length - 1}:0]`;
+  if (signed) nets.refuse(bits[0], `is signed, but pins are not; declare it ${range}, and read it through $signed()`);
+  if (offset || upto) nets.refuse(bits[0], `must be declared ${range}, since pins are numbered down to 0`);
 }
 
 function pinsOf(nets: Nets, { inputs, outputs }: Interface, registers: Register[]): Pins {
@@ -90,12 +98,15 @@ export async function buildTablet(sources: readonly Source[], options: BuildOpti
     outputs: nets.ports("output"),
     flops: kept.flatMap(({ flops }) => flops.map(({ id }) => id)),
   };
+  for (const port of [...face.inputs, ...face.outputs]) checkDeclaration(nets, module.netnames[port]);
+  for (const { wire } of kept) checkDeclaration(nets, wire);
   const gates = await toGates();
   const structural = lower(gates, face);
-  checkSynchronousResets(
+  await checkSynchronousResets(
     nets,
     gates,
     kept.flatMap(({ flops }) => flops),
+    options,
   );
   const abc = lower(await toGates(WITH_ABC), face);
   await assertEquivalent(structural, abc, "the two lowerings of the design", options);

@@ -16,7 +16,7 @@ describe("workshop: build", () => {
   it("names pins after ports and registers, as declared and high bit first", async () => {
     const { tablet, warnings } = await build(`
       module flag(input clk, input d, output reg q); always @(posedge clk) q <= d; endmodule
-      module top(input [1:0] b, input tick, input a, output [2:1] y, output z);
+      module top(input [1:0] b, input tick, input a, output [1:0] y, output z);
         reg [1:0] second; reg first;
         (* pin = "a" *) reg held;
         flag inner(.clk(tick), .d(first ^ held), .q(z));

@@ -1,5 +1,6 @@
 import { quote, TabletError } from "../../errors.ts";
 import type { Timeout } from "../time.ts";
+import { checkArrayIndices } from "./arrays.ts";
 import { Nets } from "./nets.ts";
 import type { Source } from "./sources.ts";
 import { type Module, runYosys } from "./yosys.ts";
@@ -25,12 +26,35 @@ export interface Design {
 /**
  * Narrows arithmetic first: Verilog makes it 32 bits wide, which would cost tens of thousands of dead gates.
  * `||` stays whole, so that the premise of an assertion `!p || q` can be told from its conclusion.
+ * Each `x` is settled before anything can be simplified on the strength of it: to 0, or to a free `$anyseq` bit.
  */
-const TO_GATES = [
-  "setundef -zero; opt_expr -keepdc; opt_clean; wreduce -keepdc; opt_clean",
+const gateCommands = (unknown: "zero" | "anyseq"): string[] => [
+  "techmap -max_iter 1 -map unknowns.v t:$shiftx t:$div t:$mod",
+  `setundef -${unknown}`,
+  "opt_expr -keepdc; opt_clean; wreduce -keepdc; opt_clean",
   "techmap -map division.v t:$div t:$mod",
-  "techmap -dont_map $logic_or; setundef -zero; opt_clean",
+  `techmap -dont_map $logic_or; setundef -${unknown}; opt_clean`,
 ];
+
+/** A select past the end and a division by zero are `x`. Left to itself, yosys would make up a value. */
+const UNKNOWNS = `(* techmap_celltype = "$shiftx" *)
+module bounded(A, B, Y);
+  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
+  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
+  wire [Y_WIDTH-1:0] value, present;
+  \\$shift #(.A_SIGNED(0), .B_SIGNED(B_SIGNED), .A_WIDTH(A_WIDTH), .B_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH))
+    bits(.A(A), .B(B), .Y(value)), mask(.A({A_WIDTH{1'b1}}), .B(B), .Y(present));
+  assign Y = value | ~present & {Y_WIDTH{1'bx}};
+endmodule
+(* techmap_celltype = "$div $mod" *)
+module guarded(A, B, Y);
+  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1, _TECHMAP_CELLTYPE_ = "";
+  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
+  wire [Y_WIDTH-1:0] value;
+  if (A_SIGNED) assign value = _TECHMAP_CELLTYPE_ == "$div" ? $signed(A) / $signed(B) : $signed(A) % $signed(B);
+  else assign value = _TECHMAP_CELLTYPE_ == "$div" ? A / B : A % B;
+  assign Y = |B ? value : {Y_WIDTH{1'bx}};
+endmodule`;
 
 /** `wreduce` leaves the result of a division at full width, and the divider is built to match. */
 const NARROW_DIVISION = `(* techmap_celltype = "$div $mod" *)
@@ -95,16 +119,18 @@ export async function elaborate(
     "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten -wb",
     "simplemap t:$*dff* t:$*dlatch*; setattr -set keep 1 t:$_*DFF*",
   ];
-  async function view(commands: readonly string[]): Promise<[Nets, string[]]> {
-    const result = await runYosys(sources, [...flattening, ...commands], {
+  async function view(commands: readonly string[], files = sources): Promise<[Nets, string[]]> {
+    const result = await runYosys(files, [...flattening, ...commands], {
       timeout,
       formal,
-      helpers: { "division.v": NARROW_DIVISION },
+      helpers: { "division.v": NARROW_DIVISION, "unknowns.v": UNKNOWNS },
     });
     const module = Object.values(result.modules).find(({ attributes }) => attributes.top) as Module;
     return [new Nets(module, sources), result.warnings];
   }
   // A buffer for each connection gives every wire nets of its own, so that faults can be named.
   const [written, warnings] = await view(["insbuf"]);
-  return { top, written, warnings, toGates: async (commands = []) => (await view([...TO_GATES, ...commands]))[0] };
+  await checkArrayIndices(written, sources, async (marked) => (await view(["insbuf"], marked))[0]);
+  const lowering = gateCommands(formal ? "anyseq" : "zero");
+  return { top, written, warnings, toGates: async (commands = []) => (await view([...lowering, ...commands]))[0] };
 }

@@ -1,4 +1,3 @@
-import { Graph, variable } from "../graph.ts";
 import { bySource, type Nets } from "./nets.ts";
 import type { Bit, Cell, Wire } from "./yosys.ts";
 
@@ -27,11 +26,11 @@ export interface Registers {
 
 /** Clock edge, then for an asynchronous reset its active level and its value. */
 const PLAIN_FLOP = /^\$_DFF_([PN])(?:([PN])([01]))?_$/;
-const RESET_NAME = /^(?!preset$)(?:sys_?|[a-z]_?)?(?:rst|reset)_?[nb]?(?:_?i)?$/i;
-const ACTIVE_LOW = /^n|[nb](?:_?i)?$/i;
-const FROM_ZERO = "but every session starts from all zeros; store it XOR its first value";
+/** The end of each refusal of a first value. */
+export const FROM_ZERO = "but every session starts from all zeros; store it XOR its first value";
 
-const storedBit = ({ cell }: Flop): Bit => cell.connections.Q[0];
+/** The bit that a flop holds. */
+export const storedBit = ({ cell }: Flop): Bit => cell.connections.Q[0];
 
 /** If the flop has an asynchronous reset, that bit, and 1 if it is active when low. */
 export function asyncReset({ type, connections }: Cell): [Bit, number] | undefined {
@@ -93,25 +92,6 @@ function findClock(nets: Nets, flops: Flop[]): Bit | undefined {
     }
   }
   return flops.length ? nets.origin(flops[0].cell.connections.C[0]) : undefined;
-}
-
-/**
- * A synchronous reset is an input like any other, and nothing asserts it before tick 0. So a register that it sets to
- * something other than zero would silently start at the wrong value, unless its author has written that it starts at zero.
- */
-export function checkSynchronousResets(written: Nets, gates: Nets, flops: readonly Flop[]): void {
-  const { cells, ports } = gates.module;
-  const sources = [...gates.portBits("input"), ...flops.map(({ id }) => cells[id].connections.Q[0])];
-  for (const name of gates.ports("input").filter((port) => RESET_NAME.test(port) && ports[port].bits.length === 1)) {
-    const given = new Map(sources.map((bit, i) => [bit, variable(i)]));
-    given.set(ports[name].bits[0], ACTIVE_LOW.test(name) ? 0 : 1);
-    const lower = gates.lowerInto(new Graph({ nIn: sources.length, nState: 0 }), given);
-    for (const flop of flops) {
-      if (lower(cells[flop.id].connections.D[0]) !== 1 || written.net(storedBit(flop)).wire.attributes.init) continue;
-      const problem = `is reset by ${name} to a value other than zero, ${FROM_ZERO}, or declare it "= 0" if zero is meant`;
-      written.refuse(storedBit(flop), problem, flop.cell);
-    }
-  }
 }
 
 /** Finds a design's registers and clock, and refuses what a LATCH cannot express. */

@@ -3,6 +3,7 @@ import type { Worker } from "node:worker_threads";
 import { messageOf, TabletError } from "../../errors.ts";
 import { startWorker } from "../threads.ts";
 import { DEFAULT_TIMEOUT, describeSeconds, type Timeout } from "../time.ts";
+import { withoutCaseHints } from "./hints.ts";
 import { sandboxName, type Source, withSourceNames } from "./sources.ts";
 import type { YosysReply, YosysRequest } from "./worker.ts";
 
@@ -22,6 +23,10 @@ export interface Cell {
 /** Bits are listed from the least significant. */
 export interface Wire {
   signed?: number;
+  /** The lowest index, if it is not 0. */
+  offset?: number;
+  /** Set if the range is written from low to high. */
+  upto?: number;
   bits: Bit[];
   hide_name: number;
   attributes: Attributes;
@@ -39,7 +44,10 @@ export interface Module {
 export interface YosysOptions extends Timeout {
   /** Files of our own that the commands name. */
   helpers?: Record<string, string>;
-  /** Define FORMAL, and keep what stands under a constantly false condition, so that no assertion drops out unseen. */
+  /**
+   * Define FORMAL, keep what stands under a constantly false condition, so that no assertion drops out unseen, and
+   * show parameters as wires.
+   */
   formal?: boolean;
 }
 
@@ -89,9 +97,12 @@ export async function runYosys(
   commands: readonly string[],
   { timeout = DEFAULT_TIMEOUT, helpers, formal }: YosysOptions,
 ): Promise<YosysResult> {
-  const files = { ...helpers, ...Object.fromEntries(sources.map(({ text }, i) => [sandboxName(i), `${text}\n`])) };
+  const files = {
+    ...helpers,
+    ...Object.fromEntries(sources.map(({ text }, i) => [sandboxName(i), `${withoutCaseHints(text)}\n`])),
+  };
   const read = sources.flatMap(({ included }, i) => (included ? [] : sandboxName(i))).join(" ");
-  const flags = `-sv -mem2reg -noblackbox${formal ? " -formal -noopt" : ""}`;
+  const flags = `-sv -mem2reg -noblackbox${formal ? " -formal -noopt -pwires" : ""}`;
   const script = [`read_verilog ${flags} ${read}`, ...commands, `write_json ${RESULT}`].join("; ");
   const { log, result } = await ask({ script, files, result: RESULT }, timeout, sources[0].name);
   const messages = (kind: string): string[] =>
