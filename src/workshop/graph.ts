@@ -63,9 +63,9 @@ export class Graph implements RowShape {
     return literals.reduce((sum, literal) => this.or(sum, literal), 0);
   }
 
-  /** Copies in a circuit over the same row, and gives the literals of its results. */
+  /** Copies in a circuit over the same row, or the start of it, and gives the literals of its results. */
   add(logic: Logic): Pick<Logic, "newState" | "outputs"> {
-    const copies = Array.from({ length: this.first }, (_, node) => 2 * node);
+    const copies = Array.from({ length: firstAnd(logic) }, (_, node) => 2 * node);
     const copy = (literal: Literal): Literal => copies[literal >>> 1] ^ (literal & 1);
     for (const [a, b] of logic.ands) copies.push(this.and(copy(a), copy(b)));
     return { newState: logic.newState.map(copy), outputs: logic.outputs.map(copy) };

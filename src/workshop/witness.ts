@@ -25,8 +25,8 @@ export function packRow({ nIn, nState }: RowShape, bits: Uint8Array): Row {
   return row;
 }
 
-/** Clears the bits of a row that `goal` does not need, so that what is left explains it. */
-export function shrinkRow(graph: Graph, goal: Literal, bits: Uint8Array): Row {
+/** Clears the bits of a row that `goal` does not need, so that what is left explains it. Bits past `shape` are left off. */
+export function shrinkRow(graph: Graph, goal: Literal, bits: Uint8Array, shape: RowShape = graph): Row {
   const holds = (): number => valueOf(simulate(graph, bits), goal) & 1;
   if (!holds()) throw new Error("a counterexample did not replay");
   let tries = SHRINK_BUDGET / (graph.first + graph.ands.length);
@@ -40,5 +40,5 @@ export function shrinkRow(graph: Graph, goal: Literal, bits: Uint8Array): Row {
       else bits[i] = 1;
     }
   }
-  return packRow(graph, bits);
+  return packRow(shape, bits.subarray(0, shape.nIn + shape.nState));
 }

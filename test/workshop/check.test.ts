@@ -8,7 +8,7 @@ import { checkProperties } from "../../src/workshop/index.ts";
 import { toTablet } from "../../src/workshop/layout.ts";
 import { randomTablet, seeded } from "../support/circuits.ts";
 import { ROOT, scratch, tablet as run } from "../support/cli.ts";
-import { plantFault, refusal } from "./support.ts";
+import { build, plantFault, refusal } from "./support.ts";
 
 const v3 = () => bundledTablet("agents-v3");
 const check = (text, tablet = v3(), options = {}) =>
@@ -134,7 +134,101 @@ describe("workshop: check", () => {
     expect(result.properties[0].counterexample).to.deep.equal({ state: Uint8Array.of(1), inputs: Uint8Array.of(3) });
   });
 
+  it("keeps the default of a priority case", async () => {
+    const text = `logic bad; always_comb begin bad = 1; priority case (pay) 0, 1, 2: bad = 0; endcase end
+      p: assert property (!bad);`;
+    expect(verdicts(await check(text))).to.deep.equal({ p: "fails" });
+  });
+
+  it("proves nothing from an x, or from a select past the end", async () => {
+    const result = await check(`
+      localparam [1:0] ONES = 2'b11, ZEROS = 2'b00;
+      wire [1:0] unknown = 2'bx;
+      wire three [0:2]; assign three[0] = 0, three[1] = 0, three[2] = 0;
+      wraps: assert property (ONES[pay]);
+      zero: assert property (!ZEROS[pay]);
+      element: assert property (!three[pay]);
+      literal: assert property (unknown != 2);
+      guarded: assert property (pay < 2 |-> ONES[pay]);
+      masked: assert property (pay == 3 || !three[pay]);`);
+    expect(verdicts(result)).to.deep.equal({
+      wraps: "fails",
+      zero: "fails",
+      element: "fails",
+      literal: "fails",
+      guarded: "holds",
+      masked: "holds",
+    });
+    expect(result.properties[0].counterexample).to.deep.equal(rowOf({}, { model_done: 1, judge: 2 }));
+  });
+
+  it("takes no premise from the || of a conclusion", async () => {
+    const result = await check(`
+      arrow: assert property (pay != 0 |-> finish || abort);
+      always @* if (pay != 0) branch: assert (finish || abort);
+      always @* bare: assert (!(finish && abort) || compact);`);
+    expect(verdicts(result)).to.deep.equal({ arrow: "holds", branch: "holds", bare: "vacuous" });
+  });
+
+  it("takes an implication in parentheses, and passes over a message", async () => {
+    const result = await check(`
+      wrapped: assert property (((finish) |-> (pay == judge)));
+      told: assert property (finish |-> pay == 0)
+        else $error("paid; %d) |-> ##", pay);
+      always @* assert (!abort) else $fatal;`);
+    expect(verdicts(result)).to.deep.equal({ wrapped: "holds", told: "fails", "line 5": "fails" });
+  });
+
+  it("tells apart assertions that share a line", async () => {
+    const result = await check("for (genvar i = 0; i < 2; i++) assert property (pay <= 3); assert property (abort);");
+    expect(verdicts(result)).to.deep.equal({ "line 1": "holds", "line 1 #2": "holds", "line 1 #3": "fails" });
+  });
+
+  it("names a very wide field bit by bit", async () => {
+    const { tablet } = await build("module m(input [63:0] key, output y); assign y = key[60]; endmodule");
+    expect(verdicts(await check("top: assert property (y == key_60_);", tablet))).to.deep.equal({ top: "holds" });
+  });
+
+  it("puts warnings in the JSON", async () => {
+    const cwd = scratch();
+    writeFileSync(join(cwd, "rules.v"), "assign both = finish && abort; assert property (!both);");
+    const { json } = await run(["check", "--properties", "rules.v", "--json"], { cwd });
+    expect(json.warnings.join()).to.match(/both.* implicitly declared/);
+  });
+
+  const standIn = /^rules\.v:2: abort has a pin's name but is not an input/;
   const REFUSED = {
+    "an inner implication": [
+      "\nassert property ((abort) && (finish |-> pay));",
+      /^rules\.v:2: a property can have one/,
+    ],
+    "an implication that is an operand": ["assert property ((finish |-> pay) && abort);", /can have one \|->/],
+    "an implication in a block": [
+      "\nalways @* if (finish) assert property (abort |-> pay);",
+      /^rules\.v:2: .*inside an always block, write/,
+    ],
+    "a bit past the end": ["\nassert property (finish |-> !pay[2]);", /^rules\.v:2: .*out of bounds on signal pay$/],
+    "a range past the end": ["\nassert property (code[3:1] != 7);", /^rules\.v:2: .*out of bounds on signal code$/],
+    "an index that would wrap": [
+      "wire ok [0:1]; assign ok[0] = 1, ok[1] = 1;\nassert property (ok[pay]);",
+      /^rules\.v:2: ok has an index that is signed or wider/,
+    ],
+    "an output in a pin's stead": [
+      "module p(input finish,\noutput abort); assign abort = 0; assert property (!abort); endmodule",
+      standIn,
+    ],
+    "a variable in a pin's stead": [
+      "module p(input finish);\nreg abort = 0; assert property (!abort); endmodule",
+      standIn,
+    ],
+    "a constant in a pin's stead": [
+      "module p(input finish);\nlocalparam abort = 0; assert property (!abort); endmodule",
+      /^rules\.v(:2)?: abort has a pin's name/,
+    ],
+    "a variable in a pin's stead, outside a module": [
+      "reg abort = 0; assert property (!abort);",
+      /^rules\.v:1: .*abort/,
+    ],
     "an unknown name": [
       "\nassert property (finish |-> paid);",
       /^rules\.v:2: paid is not a pin of the tablet, which has model_done/,

@@ -46,6 +46,7 @@ export function register(command: Command): void {
         {
           holds: failed === 0,
           assumptions,
+          warnings,
           properties: properties.map((each) => ({ ...each, counterexample: rowJson(each.counterexample) })),
         },
         [

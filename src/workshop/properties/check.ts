@@ -2,7 +2,7 @@ import { TabletError } from "../../errors.ts";
 import { type Literal, toLogic } from "../../netlist/logic.ts";
 import type { Pins } from "../../netlist/pins.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { Graph, type Row } from "../graph.ts";
+import type { Row } from "../graph.ts";
 import { bestPins } from "../names.ts";
 import { Solver } from "../solver.ts";
 import { DEFAULT_TIMEOUT, deadlineIn, describeSeconds } from "../time.ts";
@@ -11,7 +11,6 @@ import type { Source } from "../verilog/sources.ts";
 import { shrinkRow } from "../witness.ts";
 import { compileProperties } from "./compile.ts";
 import { defaultProperties } from "./defaults.ts";
-import { namedSignals } from "./signals.ts";
 
 export interface CheckOptions extends DesignOptions {
   /** Default: the properties of the bundled tablet that has the same fields, or the same pin counts. */
@@ -45,9 +44,7 @@ export interface Check {
 export async function checkProperties(tablet: Tablet, options: CheckOptions = {}): Promise<Check> {
   const { timeout = DEFAULT_TIMEOUT } = options;
   const [sources, pins] = options.properties ? [options.properties, bestPins(tablet)] : await defaultProperties(tablet);
-  const graph = new Graph(tablet);
-  const signals = namedSignals(pins, graph.add(toLogic(tablet)));
-  const { assertions, ...rest } = await compileProperties(sources, graph, signals, options);
+  const { graph, assertions, ...rest } = await compileProperties(sources, toLogic(tablet), pins, options);
 
   const properties: PropertyResult[] = [];
   await Solver.with(graph, async (solver) => {
@@ -62,7 +59,8 @@ export async function checkProperties(tablet: Tablet, options: CheckOptions = {}
       };
       const bits = await find(broken);
       const vacuous = !bits && !(await find(premise));
-      properties.push({ name, place, holds: !bits, vacuous, counterexample: bits && shrinkRow(graph, broken, bits) });
+      const counterexample = bits && shrinkRow(graph, broken, bits, tablet);
+      properties.push({ name, place, holds: !bits, vacuous, counterexample });
     }
   });
   return { properties, pins, ...rest };

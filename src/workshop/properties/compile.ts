@@ -1,11 +1,14 @@
 import { TabletError } from "../../errors.ts";
 import { plural } from "../../format.ts";
-import type { Literal } from "../../netlist/logic.ts";
-import type { Graph } from "../graph.ts";
+import type { Literal, Logic } from "../../netlist/logic.ts";
+import type { Pins } from "../../netlist/pins.ts";
+import { Graph, variable } from "../graph.ts";
 import { type DesignOptions, elaborate } from "../verilog/elaborate.ts";
 import { bySource, type Nets, positionOf } from "../verilog/nets.ts";
-import { type Source, withoutComments } from "../verilog/sources.ts";
+import type { Source } from "../verilog/sources.ts";
 import type { Bit, Cell } from "../verilog/yosys.ts";
+import { explainNesting, rewriteAssertions } from "./rewrite.ts";
+import { namedSignals } from "./signals.ts";
 
 /** An assertion, as literals over a row. */
 export interface Assertion {
@@ -19,6 +22,8 @@ export interface Assertion {
 }
 
 export interface Compiled {
+  /** The tablet and the assertions. After the state, its row has a free bit for each `x`. */
+  graph: Graph;
   assertions: Assertion[];
   /** How many `assume` statements narrow the rows. */
   assumptions: number;
@@ -26,24 +31,6 @@ export interface Compiled {
 }
 
 const WRAPPER = "properties";
-const IMPLICATION = /((?:\b\w+\s*:\s*)?\b(?:assert|assume)\s+)property(\s*\([^;]*?)\|->([^;]*)\)(\s*;)/g;
-
-/** yosys has no `|->`, so each becomes an `if`. Lines keep their numbers. */
-function rewriteImplications(source: Source): Source {
-  const code = withoutComments(source.text);
-  const temporal = /\|=>|##|\$(?:past|rose|fell|stable|changed)\b|\bassert\s+property\s*\(\s*@/.exec(code);
-  if (temporal) {
-    const line = code.slice(0, temporal.index).split("\n").length;
-    throw new TabletError(
-      `${source.name}:${line}: a property speaks of one tick; write next_NAME for the state after it`,
-    );
-  }
-  const text = code.replace(IMPLICATION, (_, head: string, premise: string, conclusion: string, end: string) => {
-    const breaks = premise.replace(/[^\n]/g, "");
-    return `always @* if ${premise.replaceAll("\n", " ")}) ${head} (${breaks}${conclusion})${end}`;
-  });
-  return { ...source, text };
-}
 
 /** Makes the first source a module, with a port for each signal that any source mentions. */
 function wrap([first, ...rest]: Source[], signals: ReadonlyMap<string, Literal[]>): Source[] {
@@ -73,16 +60,32 @@ function unknownName(signals: ReadonlyMap<string, Literal[]>): string {
   return `is not a pin of the tablet, which has ${names.slice(0, 64).join(", ")}${names.length > 64 ? ", ..." : ""}`;
 }
 
-/** Builds the assertions of a properties file into `graph`. The file is a module, or just the inside of one. */
+/** Refuses what would be proved in the tablet's stead: a bit that it lacks, or a signal that only has a pin's name. */
+function refuseStandIns(written: Nets, warnings: string[], signals: ReadonlyMap<string, Literal[]>): void {
+  const outside = warnings.find((warning) => warning.includes("out of bounds"));
+  if (outside) throw new TabletError(outside.replace(/: Setting .*/, "").replace(/`\\(.*)'/, "$1"));
+  const inputs = new Set(written.ports("input"));
+  for (const [name, wire] of Object.entries(written.module.netnames)) {
+    if (!signals.has(name) || inputs.has(name)) continue;
+    throw new TabletError(
+      `${written.place(wire)}: ${name} has a pin's name but is not an input; make it one, or rename it`,
+    );
+  }
+}
+
+/** Builds a tablet and the assertions of a properties file into one graph. The file is a module, or just the inside of one. */
 export async function compileProperties(
   sources: readonly Source[],
-  graph: Graph,
-  signals: ReadonlyMap<string, Literal[]>,
+  logic: Logic,
+  pins: Pins,
   options: DesignOptions,
 ): Promise<Compiled> {
-  const rewritten = sources.map(rewriteImplications);
+  const signals = namedSignals(pins, logic);
+  const rewritten = sources.map(rewriteAssertions);
   const bare = rewritten.length > 0 && !/\bendmodule\b/.test(rewritten[0].text);
-  const { written, warnings, toGates } = await elaborate(bare ? wrap(rewritten, signals) : rewritten, options, true);
+  const files = bare ? wrap(rewritten, signals) : rewritten;
+  const { written, warnings, toGates } = await elaborate(files, options, true).catch(explainNesting);
+  refuseStandIns(written, warnings, signals);
   const checks = Object.entries(written.module.cells).filter(([, cell]) => cell.type === "$check");
   checks.sort(([, a], [, b]) => bySource(a, b));
   for (const [, cell] of checks) {
@@ -99,17 +102,31 @@ export async function compileProperties(
   }
 
   const gates = await toGates();
-  const lower = gates.lowerInto(graph, bind(gates, signals));
+  const unknowns = Object.values(gates.module.cells).flatMap(({ type, connections }) =>
+    type === "$anyseq" ? connections.Y : [],
+  );
+  const graph = new Graph({ nIn: logic.nIn, nState: logic.nState + unknowns.length });
+  const given = bind(gates, namedSignals(pins, graph.add(logic)));
+  unknowns.forEach((bit, i) => given.set(bit, variable(logic.nIn + logic.nState + i)));
+  const lower = gates.lowerInto(graph, given);
   function lowerCheck(label: string): Pick<Assertion, "premise" | "broken"> {
     const { EN, A } = gates.module.cells[label].connections;
-    const condition = gates.driver(A[0]);
+    const unconditional = written.origin(written.module.cells[label].connections.EN[0]) === "1";
+    const condition = unconditional ? gates.driver(A[0]) : undefined;
     const excused = condition?.type === "$logic_or" ? graph.any(condition.connections.A.map(lower)) : 0;
     return { premise: graph.and(lower(EN[0]), excused ^ 1), broken: graph.and(lower(EN[0]), lower(A[0]) ^ 1) };
   }
   const allowed = graph.any(flavored("assume").map(([label]) => lowerCheck(label).broken)) ^ 1;
+  const onLine = new Map<number, number>();
+  function unlabelled(cell: Cell): string {
+    const line = positionOf(cell)[1];
+    const count = (onLine.get(line) ?? 0) + 1;
+    onLine.set(line, count);
+    return count === 1 ? `line ${line}` : `line ${line} #${count}`;
+  }
   const assertions = flavored("assert").map(([label, cell]): Assertion => {
     const { premise, broken } = lowerCheck(label);
-    const name = cell.hide_name ? `line ${positionOf(cell)[1]}` : label;
+    const name = cell.hide_name ? unlabelled(cell) : label;
     return {
       name,
       place: written.place(cell),
@@ -117,5 +134,5 @@ export async function compileProperties(
       broken: graph.and(allowed, broken),
     };
   });
-  return { assertions, assumptions: flavored("assume").length, warnings };
+  return { graph, assertions, assumptions: flavored("assume").length, warnings };
 }
