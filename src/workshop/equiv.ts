@@ -1,11 +1,13 @@
-import { TabletError } from "../errors.ts";
+import { quote, TabletError } from "../errors.ts";
 import { plural } from "../format.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Circuit } from "../netlist/circuit.ts";
 import { type Logic, toLogic } from "../netlist/logic.ts";
+import type { Tablet } from "../netlist/tablet.ts";
 import { type EnumerateOptions, enumerateRows } from "./exhaustive/compare.ts";
 import type { Row } from "./graph.ts";
 import { findDifference, type Miter, miterOf } from "./miter.ts";
+import { ownPins, PIN_KINDS } from "./names.ts";
 import { DEFAULT_TIMEOUT, deadlineIn, describeSeconds, type Timeout } from "./time.ts";
 import { shrinkRow } from "./witness.ts";
 
@@ -21,7 +23,7 @@ export interface Equivalence {
   equivalent: boolean;
   /** A row on which they differ, with as few bits set as were easy to clear. */
   counterexample?: Row;
-  /** Set instead of a counterexample if the circuits have no rows in common: `23 state bits against 25`. */
+  /** Set instead of a counterexample if the pins differ in number or order: `23 state bits against 25`. */
   mismatch?: string;
 }
 
@@ -31,6 +33,20 @@ function shapeMismatch(a: Circuit, b: Circuit): string {
     .filter((count) => a[count] !== b[count])
     .map((count) => `${plural(a[count], nouns[count])} against ${b[count]}`)
     .join(", ");
+}
+
+/** The first name that both tablets use, but at different positions. Whoever reads by name would see them differ. */
+function orderMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | undefined {
+  if (!("pins" in a && "pins" in b)) return undefined;
+  const [ours, theirs] = [ownPins(a), ownPins(b)];
+  for (const kind of PIN_KINDS) {
+    const positions = new Map(theirs[kind]?.map((name, pin) => [name, pin]));
+    for (const [pin, name] of ours[kind]?.entries() ?? []) {
+      const other = positions.get(name) ?? pin;
+      if (other !== pin) return `${quote(name)} is pin ${pin} of the ${kind} against pin ${other}`;
+    }
+  }
+  return undefined;
 }
 
 async function solve(
@@ -44,12 +60,17 @@ async function solve(
 }
 
 /**
- * Proves two circuits equal on every row, or finds a row on which they differ. Pins are matched by position.
+ * Proves two circuits equal on every row, or finds a row on which they differ. Pins are matched by position,
+ * and a name that both use must have the same position in each.
  * Throws a `TabletError` if time runs out first.
  * @example (await proveEquivalent(await loadTablet("agents-v3"), await loadTablet("mine.json"))).equivalent
  */
-export async function proveEquivalent(a: Circuit, b: Circuit, options: EquivalenceOptions = {}): Promise<Equivalence> {
-  const mismatch = shapeMismatch(a, b);
+export async function proveEquivalent(
+  a: Circuit | Tablet,
+  b: Circuit | Tablet,
+  options: EquivalenceOptions = {},
+): Promise<Equivalence> {
+  const mismatch = shapeMismatch(a, b) || orderMismatch(a, b);
   if (mismatch) return { equivalent: false, mismatch };
   const miter = miterOf(toLogic(a), toLogic(b));
   const bits = await (options.exhaustive ? enumerateRows(a, b, options) : solve(miter, "the two tablets", options));

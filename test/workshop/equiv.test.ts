@@ -140,7 +140,7 @@ describe("workshop: equiv", () => {
     const circuit = layOut(toLogic(multiplier(1)));
     for (const [file, inputs] of [
       ["a.json", ["x", "y"]],
-      ["b.json", ["y", "x"]],
+      ["b.json", ["x", "z"]],
     ]) {
       await saveTablet(join(cwd, file), toTablet(circuit, file, { inputs }));
     }
@@ -148,5 +148,20 @@ describe("workshop: equiv", () => {
     expect(status).to.equal(0);
     expect(stdout).to.contain("agree on all 2^2 rows");
     expect(stderr).to.contain("matched by position");
+    const { json } = await run(["equiv", "a.json", "b.json", "--json"], { cwd });
+    expect(json.warnings).to.have.length(1);
+    expect(json.warnings[0]).to.contain("y in one tablet and z in the other");
+  });
+
+  it("answers no when a name has moved, though the gates are the same", async () => {
+    const cwd = scratch();
+    const a = toTablet(multiplier(1), "a", { outputs: ["finish", "abort"] });
+    const b = toTablet(multiplier(1), "b", { outputs: ["abort", "finish"] });
+    const mismatch = '"finish" is pin 0 of the outputs against pin 1';
+    expect(await proveEquivalent(a, b)).to.deep.equal({ equivalent: false, mismatch });
+    for (const each of [a, b]) await saveTablet(join(cwd, `${each.name}.json`), each);
+    const { status, json } = await run(["equiv", "a.json", "b.json", "--json"], { cwd });
+    expect(status).to.equal(1);
+    expect(json).to.include({ equivalent: false, mismatch });
   });
 });

@@ -36,16 +36,14 @@ function differencesOn(a: Tablet, b: Tablet, pins: Pins, { state, inputs }: Row)
   );
 }
 
-/** Pins are matched by position, which would surprise someone who had reordered them. */
-function warnOfRenaming(a: Tablet, b: Tablet): void {
-  for (const kind of PIN_KINDS) {
+/** Pins are matched by position, which would surprise someone who had given one another meaning. */
+function renamings(a: Tablet, b: Tablet): string[] {
+  return PIN_KINDS.flatMap((kind) => {
     const [ours, theirs] = [ownPins(a)[kind], ownPins(b)[kind]];
     const pin = ours && theirs ? ours.findIndex((name, i) => name !== theirs[i]) : -1;
-    if (pin >= 0)
-      note(
-        `warning: pins are matched by position, and ${kind} pin ${pin} is ${ours?.[pin]} in one tablet and ${theirs?.[pin]} in the other`,
-      );
-  }
+    if (pin < 0) return [];
+    return `pins are matched by position, and ${kind} pin ${pin} is ${ours?.[pin]} in one tablet and ${theirs?.[pin]} in the other`;
+  });
 }
 
 export function register(command: Command): void {
@@ -65,20 +63,22 @@ export function register(command: Command): void {
             () => `${Math.floor(100 * fraction)}% of ${rows}; about ${describeSeconds(Math.ceil(secondsLeft))} left`,
           ),
       });
+      const warnings = mismatch ? [] : renamings(a, b);
       const json = {
         equivalent,
         counterexample: rowJson(counterexample),
         method: options.exhaustive ? "exhaustive" : "sat",
+        warnings,
       };
       process.exitCode = equivalent ? 0 : 1;
       if (mismatch) {
         return report(
           options,
           { ...json, mismatch },
-          `Not equivalent: ${first} and ${second} have no rows in common (${mismatch}).`,
+          `Not equivalent: ${first} and ${second} have different pins (${mismatch}).`,
         );
       }
-      warnOfRenaming(a, b);
+      for (const warning of warnings) note(`warning: ${warning}`);
       if (!counterexample) {
         const how = options.exhaustive ? "by running every one" : "by the SAT solver";
         return report(options, json, `Equivalent: ${first} and ${second} agree on all ${rows}, proved ${how}.`);
