@@ -67,8 +67,6 @@ export function progressNotes(): (text: () => string) => void {
   };
 }
 
-export { protectSources } from "./protect.ts";
-
 /** Fails now if `out` could not be written later, so that no long search is lost to a typing mistake. */
 export async function assertWritable(out: string): Promise<void> {
   if (existsSync(out) && statSync(out).isDirectory()) throw new TabletError(`--out ${quote(out)} is a folder`);

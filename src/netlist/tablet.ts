@@ -72,6 +72,17 @@ function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
   return pins;
 }
 
+/** Other tools spell and number fields their own way, so only a plain name in another place is a contradiction. */
+function knownPins(known: Pins, given: Partial<Pins>): Pins {
+  for (const kind of ["inputs", "outputs", "state"] as const) {
+    const moved = given[kind]?.find(
+      (name, pin) => !name.includes("[") && ![-1, pin].includes(known[kind].indexOf(name)),
+    );
+    if (moved) throw new TabletError(`these are known bytes, whose pin ${moved} is not where "${kind}" puts it`);
+  }
+  return known;
+}
+
 /**
  * Validates and flattens a netlist. The originals and the bundled tablets get their pin names by hash.
  * @example createTablet({ nIn: 2, nOut: 1, netlist: parseHex("0x00000002000003") })
@@ -90,7 +101,7 @@ export function createTablet(source: TabletSource): Tablet {
   return {
     ...circuit,
     name: knownName ?? (label || `tablet ${hash.slice(0, 10)}`),
-    pins: family?.pins ?? choosePins(circuit, source.pins ?? {}),
+    pins: family ? knownPins(family.pins, source.pins ?? {}) : choosePins(circuit, source.pins ?? {}),
     netlist,
     refs,
     flatNetlist,

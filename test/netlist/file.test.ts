@@ -73,6 +73,15 @@ describe("tablet files", () => {
     it(`are refused for ${fault}`, () => expect(() => read(content, given)).to.throw(message));
   }
 
+  it("may spell a known tablet's fields their own way, but may not move its pins", () => {
+    const { netlist, pins } = bundledTablet("agents-v3");
+    const named = (outputs) => read({ netlist: toHex(netlist), outputs });
+    expect(named(pins.outputs.map((name) => name.replace(/\W/g, ""))).pins).to.deep.equal(pins);
+    expect(() => named(pins.outputs.with(10, "abort").with(13, "finish"))).to.throw(
+      /pin abort is not where "outputs" puts it/,
+    );
+  });
+
   it("need no counts or names for the bytes of a bundled tablet", () => {
     const bundled = bundledTablet("agents-v3");
     expect(read(bundled.netlist)).to.deep.include({ name: "agents-v3", nOut: 17, pins: bundled.pins });

@@ -6,7 +6,8 @@ import { readSources } from "../../workshop/verilog/sources.ts";
 import { withJson } from "../options.ts";
 import { note, type OutputOptions, report } from "../output.ts";
 import { tabletJson, tabletLines } from "../tablet-summary.ts";
-import { protectSources, withDesign, withTimeout, type WorkshopOptions } from "../workshop.ts";
+import { protectSources } from "../protect.ts";
+import { withDesign, withTimeout, type WorkshopOptions } from "../workshop.ts";
 
 interface Options extends WorkshopOptions, OutputOptions {
   out: string;

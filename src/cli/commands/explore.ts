@@ -11,7 +11,7 @@ import { tickAt, type Trace } from "../../trace/trace.ts";
 import { type ExploreOptions, exploreTablet, shortestSession } from "../../workshop/explore/explore.ts";
 import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
 import { report, table } from "../output.ts";
-import { progressNotes, protectSources, withTimeout, type WorkshopOptions } from "../workshop.ts";
+import { progressNotes, withTimeout, type WorkshopOptions } from "../workshop.ts";
 
 interface Options extends TabletOptions, WorkshopOptions {
   reach?: string;
@@ -84,7 +84,6 @@ export function register(command: Command): void {
     .option("--out <trace>", "save the session that was found")
     .action(async (spec: string, options: Options) => {
       const tablet = await loadTablet(spec, options);
-      protectSources(options.out, [spec]);
       const tell = progressNotes();
       const limits: ExploreOptions = {
         timeout: options.timeout,
