@@ -295,7 +295,7 @@ describe("invariants of the agent runtime", () => {
     expect((await gateway.cli(["sessions", session])).stdout)
       .to.match(/derived: .*tool_ok/)
       .and.contain("unavailable: tool_known, secret_req, vault_ok, judge")
-      .and.contain("Not gated: hosted tools such as web search");
+      .and.contain("Not gated: web search and other hosted tools");
     const { bits } = JSON.parse((await gateway.client.trace(session)).split("\n")[0]);
     expect(Object.keys(bits)).to.have.length(14);
   });
