@@ -27,17 +27,19 @@ export function readTraceFile(path: string, choose: TabletChooser = tabletChoose
   return withFile(path, () => parseTraceFile(fileChunks(path), choose));
 }
 
+/** Reads and replays the rest of a trace whose header has been read. */
+export async function verifyOpenTrace({ header, tablet, parts }: OpenTrace): Promise<FileVerification> {
+  const verifier = createVerifier(tablet);
+  for await (const part of parts) verifier.push(part);
+  return { header, tablet, ...verifier.result() };
+}
+
 /**
  * Replays a trace file of any length in constant memory.
  * @example (await verifyTraceFile("session.jsonl")).verdict
  */
 export function verifyTraceFile(path: string, choose: TabletChooser = tabletChooser()): Promise<FileVerification> {
-  return withFile(path, async () => {
-    const { header, tablet, parts } = await openTrace(fileChunks(path), choose);
-    const verifier = createVerifier(tablet);
-    for await (const part of parts) verifier.push(part);
-    return { header, tablet, ...verifier.result() };
-  });
+  return withFile(path, async () => verifyOpenTrace(await openTrace(fileChunks(path), choose)));
 }
 
 /** Runs a file of observations into a trace file. If a line is bad, `out` is left as it was. */

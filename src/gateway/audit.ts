@@ -1,8 +1,7 @@
 import { TabletError } from "../errors.ts";
 import { fileChunks, MAX_FILE_BYTES, withFile } from "../files/io.ts";
-import { type FileVerification, tabletChooser } from "../files/traces.ts";
-import { openTrace, type TabletChooser } from "../trace/file.ts";
-import { createVerifier } from "../trace/verify.ts";
+import { type FileVerification, tabletChooser, verifyOpenTrace } from "../files/traces.ts";
+import { hasHashChain, openTrace, type TabletChooser } from "../trace/file.ts";
 import type { HashChain } from "./hash-chain.ts";
 
 /** A trace file's replay and, if it has one or one was asked for, its hash chain. */
@@ -37,11 +36,9 @@ export function auditTraceFile(path: string, options: AuditOptions = {}): Promis
     }
   }
   return withFile(path, async () => {
-    const { header, tablet, parts } = await openTrace(chunks(), options.choose ?? tabletChooser());
-    if (!options.always && (header?.head ?? header?.evidenceHead) === undefined) kept = undefined;
-    const verifier = createVerifier(tablet);
-    for await (const part of parts) verifier.push(part);
-    const replay = { header, tablet, ...verifier.result() };
+    const file = await openTrace(chunks(), options.choose ?? tabletChooser());
+    if (!options.always && !hasHashChain(file.header)) kept = undefined;
+    const replay = await verifyOpenTrace(file);
     if (!kept) return replay;
     const { readHashChain } = await import("./hash-chain.ts");
     return { ...replay, chain: await readHashChain(kept, replay, options.session) };

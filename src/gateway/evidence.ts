@@ -3,7 +3,7 @@ import { readFileWith } from "../files/io.ts";
 import { tabletChooser } from "../files/traces.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { parseTraceFile, type TraceFile } from "../trace/file.ts";
+import { hasHashChain, parseTraceFile, type TraceFile } from "../trace/file.ts";
 import { verifyTrace } from "../trace/verify.ts";
 import { readHashChain } from "./hash-chain.ts";
 
@@ -26,7 +26,7 @@ export function readSessionFile(path: string, job: Hex, tablet: Tablet): Promise
       throw new RefusedError(`this is a ${mark} session, which is never paid`);
     }
     if ((header?.job ?? job) !== job) throw new RefusedError("the session was opened for another job");
-    if ((header?.head ?? header?.evidenceHead) === undefined) return file;
+    if (!hasHashChain(header)) return file;
 
     const replay = { ...file, ...verifyTrace(file.tablet, file.trace) };
     const { flaw, heads } = await readHashChain([bytes], replay);

@@ -4,7 +4,7 @@ import type { FileVerification } from "../files/traces.ts";
 import { formatCount, plural } from "../format.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { isObject, parseObject, textOf } from "../netlist/json.ts";
-import { isHeader } from "../trace/file.ts";
+import { hasHashChain, isHeader } from "../trace/file.ts";
 import { lineBlocks } from "../trace/lines.ts";
 import { mapColumns } from "../trace/trace.ts";
 import { firstHead, type Identity, nextHead, type Provenance } from "./links.ts";
@@ -45,7 +45,7 @@ function headerFlaw({ header, ending }: FileVerification, heads: Hex[]): Flaw | 
 export async function readHashChain(chunks: Uint8Array[], replay: FileVerification, name?: string): Promise<HashChain> {
   const { header } = replay;
   const tablet = header?.tablet ?? replay.tablet.hash;
-  const fromGateway = (header?.head ?? header?.evidenceHead) !== undefined;
+  const fromGateway = hasHashChain(header);
   let identity: Identity = { session: name ?? "", tablet };
   if (header && fromGateway) {
     if (typeof header.session !== "string") throw new TabletError(`the header has a hash chain but no "session"`);

@@ -24,6 +24,11 @@ export interface TraceHeader extends Format, JsonObject {
   tablet: Hex;
 }
 
+/** Whether a header commits to a hash chain, as a gateway's does. Either key counts, so that dropping one hides nothing. */
+export function hasHashChain(header: TraceHeader | undefined): boolean {
+  return (header?.head ?? header?.evidenceHead) !== undefined;
+}
+
 /** Picks the tablet to read a file with, given its header if it has one. */
 export type TabletChooser = (header: TraceHeader | undefined) => Tablet | Promise<Tablet>;
 
