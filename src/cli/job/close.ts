@@ -12,6 +12,7 @@ import { contractsFor, partyAddress } from "../chain-options.ts";
 import { report } from "../output.ts";
 import {
   asSigner,
+  credited,
   JOB_HELP,
   jobContext,
   type JobOptions,
@@ -19,8 +20,6 @@ import {
   sendingCommand,
   transactionLine,
 } from "./context.ts";
-
-const credited = (money: string): string => `Credited ${money}; collect with "tablet job withdraw".`;
 
 async function challenge(id: string, options: JobOptions): Promise<void> {
   const context = await jobContext(id, options);

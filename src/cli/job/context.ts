@@ -75,6 +75,9 @@ export function describePayouts(job: Job, token: Token): string {
     .join(", ");
 }
 
+/** The sentence for a job that has closed, given {@link describePayouts}. */
+export const credited = (money: string): string => `Credited ${money}; collect with "tablet job withdraw".`;
+
 /** The line that ends the report of a transaction. */
 export function transactionLine({ hash, gas }: Sent): string {
   return `Transaction ${hash}, ${formatCount(gas)} gas.`;

@@ -4,16 +4,14 @@ import { claimJob, proveJob } from "../../chain/submit.ts";
 import { readTraceFile, tabletChooser } from "../../files/traces.ts";
 import { readVerdictFile } from "../../files/verdicts.ts";
 import { formatTime, plural } from "../../format.ts";
-import { asSigner, JOB_HELP, jobContext, type JobOptions, reportChange, sendingCommand } from "./context.ts";
+import { asSigner, credited, JOB_HELP, jobContext, type JobOptions, reportChange, sendingCommand } from "./context.ts";
 
 const PATHS = [
   {
     name: "prove",
     summary: "have every tick checked on chain and be paid at once, as the worker",
     submit: proveJob,
-    describe: (job: Job, money: string): string[] => [
-      `Proved ${plural(job.ticks, "tick")}. Credited ${money}; collect with "tablet job withdraw".`,
-    ],
+    describe: (job: Job, money: string): string[] => [`Proved ${plural(job.ticks, "tick")}. ${credited(money)}`],
   },
   {
     name: "claim",
