@@ -1,7 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { connect } from "../../src/chain/connect.ts";
@@ -19,7 +18,7 @@ import { callGateway, findGateway, type GatewayAddress } from "../../src/gateway
 import { gatewayClient } from "../../src/gateway/client.ts";
 import { openJournal } from "../../src/gateway/journal.ts";
 import { localSessions, type Sessions } from "../../src/gateway/sessions.ts";
-import { BUILT_CLI, type Measurement, percentile, timeCall, timeCommand, timeNode } from "./measure.ts";
+import { BUILT_CLI, inScratch, type Measurement, percentile, timeCall, timeCommand, timeNode } from "./measure.ts";
 
 const BUILT_HOOK = fileURLToPath(new URL("../../dist/adapters/hook.js", import.meta.url));
 const CONCURRENT = 100;
@@ -216,9 +215,8 @@ async function inProcess(directory: string): Promise<Measurement> {
 }
 
 /** The gateway and the adapters. Every tick is synced to the disk of the temporary folder. */
-export async function bench(): Promise<Measurement[]> {
-  const cwd = mkdtempSync(join(tmpdir(), "tablet-bench-"));
-  try {
+export function bench(): Promise<Measurement[]> {
+  return inScratch(async (cwd) => {
     const results = await withGateway(cwd, [], async (gateway) => [
       ...(await throughput(gateway, "")),
       ...(await manySessions(gateway)),
@@ -232,7 +230,5 @@ export async function bench(): Promise<Measurement[]> {
       for (const ticks of [20, 2_000, 20_000]) results.push(...(await longSession(gateway, ticks)));
     });
     return [...results, ...(await onChain(cwd)), await inProcess(join(cwd, "local"))];
-  } finally {
-    rmSync(cwd, { recursive: true, force: true });
-  }
+  });
 }

@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { bundledTablet } from "../../src/files/tablets.ts";
@@ -13,7 +12,7 @@ import { TASK_FORMAT } from "../../src/harness/task-schema.ts";
 import { parseTask } from "../../src/harness/task.ts";
 import type { JsonObject } from "../../src/netlist/json.ts";
 import { call, type ModelReply, type ModelScript, startModel } from "../../test/support/model.ts";
-import { type Measurement, timeCommand, timeNode } from "./measure.ts";
+import { inScratch, type Measurement, timeCommand, timeNode } from "./measure.ts";
 
 const SELF = fileURLToPath(import.meta.url);
 const PRIMES = fileURLToPath(new URL("../../examples/primes/", import.meta.url));
@@ -89,8 +88,7 @@ const SCENARIOS: Record<string, { sizes: number[]; run: (size: number) => Promis
   },
 };
 
-export async function bench(): Promise<Measurement[]> {
-  const cwd = mkdtempSync(join(tmpdir(), "tablet-bench-"));
+async function measureIn(cwd: string): Promise<Measurement[]> {
   const model = spawn(process.execPath, [join(PRIMES, "model.mjs"), "0"], { stdio: ["ignore", "pipe", "inherit"] });
   try {
     const url = String(await once(model.stdout, "data"))
@@ -118,8 +116,11 @@ export async function bench(): Promise<Measurement[]> {
     return results;
   } finally {
     model.kill();
-    rmSync(cwd, { recursive: true, force: true });
   }
+}
+
+export function bench(): Promise<Measurement[]> {
+  return inScratch(measureIn);
 }
 
 if (process.argv[1] === SELF) await SCENARIOS[process.argv[2]].run(Number(process.argv[3]));

@@ -1,5 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
 import { bundledTablet } from "../../src/files/tablets.ts";
@@ -12,7 +11,7 @@ import { recordTrace } from "../../src/trace/trace.ts";
 import { PAGE_FILE, servePage } from "../../src/ui/page.ts";
 import { buildPage } from "../build/page.ts";
 import { launchChromium } from "./chromium.ts";
-import { type Measurement, timeCall, timeCommand } from "./measure.ts";
+import { inScratch, type Measurement, timeCall, timeCommand } from "./measure.ts";
 
 /** The longest that the page may leave input unanswered, in milliseconds. */
 const FREEZE = 500;
@@ -63,9 +62,8 @@ async function rendererPeakMiB(browser: Browser): Promise<number | undefined> {
   return Math.max(...peaks);
 }
 
-export async function bench(): Promise<Measurement[]> {
+async function measureIn(folder: string): Promise<Measurement[]> {
   await buildPage();
-  const folder = mkdtempSync(join(tmpdir(), "tablet-bench-"));
   const [browser, server] = await Promise.all([launchChromium(), servePage(0)]);
   const results: Measurement[] = [{ name: "page: size", value: statSync(PAGE_FILE).size / 1024, unit: "KiB" }];
 
@@ -137,6 +135,9 @@ export async function bench(): Promise<Measurement[]> {
     return results;
   } finally {
     await Promise.all([browser.close(), server.close()]);
-    rmSync(folder, { recursive: true });
   }
+}
+
+export function bench(): Promise<Measurement[]> {
+  return inScratch(measureIn);
 }
