@@ -4,7 +4,7 @@ import { messageOf } from "../errors.ts";
 import { callGateway, findGateway } from "../gateway/call.ts";
 import { digestOf } from "../gateway/links.ts";
 import { readJournal } from "../gateway/reader.ts";
-import { runCommand } from "../harness/command.ts";
+import { runCommand } from "../files/command.ts";
 import { parseObject } from "../netlist/json.ts";
 import { MEMO } from "./conversation.ts";
 import { PROBE_PREFIX, PROBE_REFUSAL } from "./input.ts";

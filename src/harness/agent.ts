@@ -9,14 +9,14 @@ import { answerCall, clip } from "./conversation.ts";
 import { createDialogue } from "./dialogue.ts";
 import type { Grade } from "./judge.ts";
 import type { Actions, GovernedSession, Loop, Observation } from "./loop.ts";
-import { observeMove } from "./mapping.ts";
+import { observeIntent } from "./mapping.ts";
 import type { ModelEndpoint } from "./model.ts";
-import { type Move, requestsOf } from "./moves.ts";
+import { type Intent, requestsOf } from "./intents.ts";
 import { knownInputs, reportInputs, TOOL_PINS } from "./pins.ts";
 import { createSubagents, type SubagentRunner } from "./subagents.ts";
 import { ENVIRONMENTS } from "./task-schema.ts";
 import type { Task } from "./task.ts";
-import type { Place } from "./tools/tool.ts";
+import type { ToolEnvironment } from "./tools/tool.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 import type { Vault } from "./vault.ts";
 
@@ -30,7 +30,7 @@ export interface Shared {
   budget: Budget;
   checkpoints: string;
   /** The environment that `env_sel` selects, or the task's own on a tablet without it. */
-  place: (selected?: number) => Place;
+  place: (selected?: number) => ToolEnvironment;
   /** Kills the tools that are running. */
   cancelled: AbortSignal;
 }
@@ -46,7 +46,7 @@ export interface Role {
   active: () => void;
   subagent: (name: string, prompt: string) => SubagentRunner;
   /** Only the main agent is graded. */
-  grade?: (answer: string, place: Place) => Promise<Grade>;
+  grade?: (answer: string, place: ToolEnvironment) => Promise<Grade>;
 }
 
 /** An agent's loop, and the wait for its subagents that must follow it. */
@@ -57,17 +57,17 @@ export interface Agent extends Loop {
 const MAX_RESULT_CHARS = 64_000;
 const MIN_RESULT_CHARS = 500;
 
-/** The output that grants each kind of move. */
-function grantOf(move: Move): string {
-  if (move.kind === "tools") return TOOL_PINS[move.type].run;
-  return { answer: "finish", search: "tool_search", secret: "vault_grant", spawn: "spawn_sub" }[move.kind];
+/** The output that grants each kind of intent. */
+function grantOf(intent: Intent): string {
+  if (intent.kind === "tools") return TOOL_PINS[intent.type].run;
+  return { answer: "finish", search: "tool_search", secret: "vault_grant", spawn: "spawn_sub" }[intent.kind];
 }
 
 /** Turns what an agent sees into ticks, and carries out what its tablet answers. */
 export function createAgent(shared: Shared, role: Role): Agent {
   const { task, tablet, toolbox, vault, budget } = shared;
   const { session, state, halted } = role;
-  const { conversation, moves, inbox } = state;
+  const { conversation, intents, inbox } = state;
   const dialogue = createDialogue(shared, role);
   const subagents = createSubagents(halted);
   const save = coalesce(() => writeCheckpoint(shared.checkpoints, { ...state, spent: budget.spent() }));
@@ -92,32 +92,32 @@ export function createAgent(shared: Shared, role: Role): Agent {
   }
 
   async function observeModel(): Promise<Observation> {
-    const move = moves.at(0);
-    const seen = observeMove(move, vault.names);
+    const intent = intents.at(0);
+    const seen = observeIntent(intent, vault.names);
     if (state.parked) await subagents.wait();
     state.parked = false;
     // A subagent that was given up on may still have a call under way, whose outcome bears on pay.
-    if (move?.kind === "answer") await subagents.settle();
+    if (intent?.kind === "answer") await subagents.settle();
     halted.throwIfAborted();
-    const spent = move?.kind === "answer" ? budget.exceeded() : budget.exhausted();
+    const spent = intent?.kind === "answer" ? budget.exceeded() : budget.exhausted();
     if (spent)
       return { inputs: { ...seen.inputs, budget_low: true }, evidence: { note: `the budget of ${spent} is spent` } };
-    if (move?.kind !== "answer") {
+    if (intent?.kind !== "answer") {
       // Beside a request for a slot, the tablet would count the report and still wait for another.
-      const report = move?.kind === "spawn" ? {} : takeReport();
+      const report = intent?.kind === "spawn" ? {} : takeReport();
       return { ...seen, inputs: { ...seen.inputs, ...report, ctx_high: dialogue.isHigh() } };
     }
     if (!role.grade) return seen;
     await save();
-    const grade = await role.grade(move.text, shared.place(state.selected));
+    const grade = await role.grade(intent.text, shared.place(state.selected));
     return { ...seen, inputs: { ...seen.inputs, judge: grade, judge_ok: grade === 2 } };
   }
 
   /** The tablet loses reports while tools run, so none is taken here. A retry reads the type and the batch again. */
   function observeTools(): Observation {
-    const move = moves[0] as Extract<Move, { kind: "tools" }>;
-    const { inputs, evidence } = observeMove(move, vault.names);
-    const ok = move.calls.every((call) => call.outcome?.status === "returned");
+    const intent = intents[0] as Extract<Intent, { kind: "tools" }>;
+    const { inputs, evidence } = observeIntent(intent, vault.names);
+    const ok = intent.calls.every((call) => call.outcome?.status === "returned");
     return { inputs: { tool_ok: ok, tool_type: inputs.tool_type, tool_batch: inputs.tool_batch }, evidence };
   }
 
@@ -136,7 +136,7 @@ export function createAgent(shared: Shared, role: Role): Agent {
     return state.asked;
   }
 
-  async function runTools({ calls }: Extract<Move, { kind: "tools" }>, parallel: boolean): Promise<void> {
+  async function runTools({ calls }: Extract<Intent, { kind: "tools" }>, parallel: boolean): Promise<void> {
     const place = shared.place(state.selected);
     await runCalls(calls, {
       parallel,
@@ -154,60 +154,60 @@ export function createAgent(shared: Shared, role: Role): Agent {
     halted.throwIfAborted();
   }
 
-  async function carryOut(move: Move, actions: Actions): Promise<void> {
-    if (move.kind === "tools") return runTools(move, !!actions.tool_parallel);
-    moves.shift();
-    if (move.kind === "search") for (const request of move.requests) dialogue.search(request);
-    if (move.kind === "secret") {
-      state.granted.push(move.name);
-      if (move.request) answerCall(conversation, move.request, "Granted: your tools can now use it.");
+  async function carryOut(intent: Intent, actions: Actions): Promise<void> {
+    if (intent.kind === "tools") return runTools(intent, !!actions.tool_parallel);
+    intents.shift();
+    if (intent.kind === "search") for (const request of intent.requests) dialogue.search(request);
+    if (intent.kind === "secret") {
+      state.granted.push(intent.name);
+      if (intent.request) answerCall(conversation, intent.request, "Granted: your tools can now use it.");
     }
-    if (move.kind === "spawn") {
+    if (intent.kind === "spawn") {
       const name = `${role.prefix}s${++state.counts.subagents}`;
-      state.subagents.push({ name, prompt: move.prompt });
-      subagents.start(name, role.subagent(name, move.prompt));
-      answerCall(conversation, move.request, `Subagent ${name} has started.`);
+      state.subagents.push({ name, prompt: intent.prompt });
+      subagents.start(name, role.subagent(name, intent.prompt));
+      answerCall(conversation, intent.request, `Subagent ${name} has started.`);
     }
   }
 
-  /** The tablet has moved on from the first move: its calls get their results, or learn that they were refused. */
-  function closeMove(): void {
-    const move = moves.shift() as Move;
-    const results = move.kind === "tools" ? move.calls.map((call) => call.outcome) : [];
-    requestsOf(move).forEach((request, i) => {
+  /** The tablet has moved on from the first intent: its calls get their results, or learn that they were refused. */
+  function closeIntent(): void {
+    const intent = intents.shift() as Intent;
+    const results = intent.kind === "tools" ? intent.calls.map((call) => call.outcome) : [];
+    requestsOf(intent).forEach((request, i) => {
       const outcome = results.at(i);
       const failure = outcome ? `No result: ${outcome.text}` : "Refused by the rules of this session.";
       answerCall(conversation, request, outcome?.status === "returned" ? outcome.text : failure);
     });
-    if (move.kind === "answer") inbox.push("Your answer was not accepted as final. Go on.");
+    if (intent.kind === "answer") inbox.push("Your answer was not accepted as final. Go on.");
   }
 
   /** A tool is granted only with its secrets, even by a tablet that refuses a secret without aborting. */
-  function hasSecrets(move: Move): boolean {
-    const names = move.kind === "tools" ? move.calls.map((call) => call.request.function.name) : [];
+  function hasSecrets(intent: Intent): boolean {
+    const names = intent.kind === "tools" ? intent.calls.map((call) => call.request.function.name) : [];
     return names.every((name) => toolbox.tools.get(name)?.secrets.every((secret) => state.granted.includes(secret)));
   }
 
   async function act(actions: Actions): Promise<void> {
     role.active();
-    const move = moves.at(0);
+    const intent = intents.at(0);
     const { sub_done, sub_fail } = (state.asked as Observation).inputs;
-    const granted = move && actions[grantOf(move)];
+    const granted = intent && actions[grantOf(intent)];
     state.selected = actions.env_sel;
     if (!granted && !actions.call_model && !actions.compact && !actions.wait_sub) {
       throw new TabletError(`${tablet.name} answered tick ${state.position.seq} with nothing that can be carried out`);
     }
-    if (granted && hasSecrets(move)) await carryOut(move, actions);
-    else if (move && actions.call_model && state.doing !== "waiting") closeMove();
+    if (granted && hasSecrets(intent)) await carryOut(intent, actions);
+    else if (intent && actions.call_model && state.doing !== "waiting") closeIntent();
     if (state.doing === "waiting" && !actions.wait_sub && !sub_done && !sub_fail) {
       const name = subagents.dropIdlest();
       if (name) retire(name, "was given up on, as it made no progress.");
     }
     if (actions.compact) await dialogue.compact();
     if (actions.wait_sub) await subagents.wait(task.subagents.wait);
-    // While moves remain, the rest of the last reply stands for the model's next one.
-    if (actions.call_model && !moves.length) await dialogue.takeTurn();
-    state.doing = granted && move.kind === "tools" ? "tools" : actions.wait_sub ? "waiting" : "model";
+    // While intents remain, the rest of the last reply stands for the model's next one.
+    if (actions.call_model && !intents.length) await dialogue.takeTurn();
+    state.doing = granted && intent.kind === "tools" ? "tools" : actions.wait_sub ? "waiting" : "model";
     state.position = session.position;
     state.asked = undefined;
   }

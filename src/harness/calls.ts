@@ -3,7 +3,7 @@ import { quote, TabletError } from "../errors.ts";
 import { digestOf } from "../gateway/links.ts";
 import { type EventRequest, NOT_STARTED } from "../gateway/requests.ts";
 import type { AgentState } from "./checkpoint.ts";
-import type { Call } from "./moves.ts";
+import type { PendingCall } from "./intents.ts";
 import type { Outcome } from "./tools/tool.ts";
 
 /** A call of a run that stopped part-way. Stopping undoes nothing. */
@@ -22,7 +22,7 @@ export type Resolution = (typeof RESOLUTIONS)[number];
 /** What {@link runCalls} works with. */
 export interface CallRunner {
   parallel: boolean;
-  run: (call: Call) => Promise<Outcome>;
+  run: (call: PendingCall) => Promise<Outcome>;
   note: (event: EventRequest) => Promise<void>;
   save: () => Promise<void>;
   /** Once it is raised, no further call starts. */
@@ -34,16 +34,16 @@ const MAX_PARALLEL = 16;
 const RETRY_PAUSE_MS = 200;
 
 /** Whether a call may have had its effect, and so must not be made again. */
-export function blocks({ outcome, idempotent }: Call): boolean {
+export function blocks({ outcome, idempotent }: PendingCall): boolean {
   return outcome?.status === "unknown" && !idempotent;
 }
 
 /** The ids that join a call's records. */
-export function labelOf({ id, request }: Call): { call: string; tool: string } {
+export function labelOf({ id, request }: PendingCall): { call: string; tool: string } {
   return { call: id, tool: request.function.name };
 }
 
-function receiptOf(call: Call, outcome: Outcome): EventRequest {
+function receiptOf(call: PendingCall, outcome: Outcome): EventRequest {
   if (outcome.status === "unknown") return { kind: blocks(call) ? "unknown" : "lost", ...labelOf(call) };
   if (outcome.status !== "returned") return { kind: "receipt", ...labelOf(call), note: NOT_STARTED };
   const note = outcome.exitCode ? `exit status ${outcome.exitCode}` : undefined;
@@ -52,7 +52,7 @@ function receiptOf(call: Call, outcome: Outcome): EventRequest {
 
 /** Runs those calls of a batch that have no result and are safe to make. */
 export async function runCalls(
-  calls: readonly Call[],
+  calls: readonly PendingCall[],
   { parallel, run, note, save, halted }: CallRunner,
 ): Promise<void> {
   const due = calls.filter((call) => call.outcome?.status !== "returned" && !blocks(call));
@@ -79,11 +79,11 @@ export async function runCalls(
 }
 
 /** The calls that an agent's model has made and has not been given the results of. */
-export function pendingCalls({ moves }: AgentState): Call[] {
-  return moves.flatMap((move) => (move.kind === "tools" ? move.calls : []));
+export function pendingCalls({ intents }: AgentState): PendingCall[] {
+  return intents.flatMap((intent) => (intent.kind === "tools" ? intent.calls : []));
 }
 
-export function describeCall(call: Call): OpenCall {
+export function describeCall(call: PendingCall): OpenCall {
   const status = ({ returned: "done", failed: "not started", unknown: "unknown" } as const)[
     call.outcome?.status ?? "failed"
   ];
@@ -102,7 +102,7 @@ export function checkResolutions(states: readonly AgentState[], resolutions: Rea
 }
 
 /** Takes a person's word for what came of a call. One that did not run is made again. */
-export function resolveCall(call: Call, resolution: Resolution): void {
+export function resolveCall(call: PendingCall, resolution: Resolution): void {
   const done = { status: "returned", text: "The call was carried out, but its output was lost." } as const;
   call.outcome = resolution === "done" ? done : undefined;
 }

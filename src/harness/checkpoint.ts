@@ -3,13 +3,14 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { writeFileWhole } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
+import type { JsonObject } from "../netlist/json.ts";
 import type { Spending } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Observation } from "./loop.ts";
-import type { Move } from "./moves.ts";
+import type { Intent } from "./intents.ts";
 import { readStored } from "./stored.ts";
 
-const CHECKPOINT_FORMAT = { format: "agent-tablet/checkpoint", version: 1 } as const;
+const CHECKPOINT_FORMAT = { format: "agent-tablet/checkpoint", version: 2 } as const;
 
 /** All that an agent needs to go on after a restart. It holds the conversation, so it is kept out of the journal. */
 export interface AgentState {
@@ -24,7 +25,7 @@ export interface AgentState {
   /** The last value of `env_sel`, on a tablet that has it. */
   selected?: number;
   conversation: Conversation;
-  moves: Move[];
+  intents: Intent[];
   /** Messages that wait until every call of the last reply has its result. */
   inbox: string[];
   loaded: string[];
@@ -35,8 +36,13 @@ export interface AgentState {
   spent: Spending;
 }
 
+/** Version 1 has `intents` under the key `moves`. */
+function migrate({ moves, ...rest }: JsonObject): JsonObject {
+  return rest.version === 1 ? { ...rest, version: 2, intents: moves } : rest;
+}
+
 export function readCheckpoint(folder: string, session: string): Promise<AgentState | undefined> {
-  return readStored(join(folder, `${session}.json`), CHECKPOINT_FORMAT);
+  return readStored(join(folder, `${session}.json`), CHECKPOINT_FORMAT, migrate);
 }
 
 /** The checkpoint of every agent of a run. */
@@ -44,7 +50,7 @@ export async function readCheckpoints(folder: string): Promise<AgentState[]> {
   const names = existsSync(folder) ? await readdir(folder) : [];
   const states: AgentState[] = [];
   for (const name of names.filter((it) => it.endsWith(".json"))) {
-    states.push((await readStored<AgentState>(join(folder, name), CHECKPOINT_FORMAT)) as AgentState);
+    states.push((await readStored<AgentState>(join(folder, name), CHECKPOINT_FORMAT, migrate)) as AgentState);
   }
   return states;
 }

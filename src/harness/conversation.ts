@@ -1,5 +1,5 @@
 import { formatCount } from "../format.ts";
-import type { Message, Reply, ToolCall, ToolDefinition } from "./model.ts";
+import type { Message, Reply, ModelCall, ToolDefinition } from "./model.ts";
 
 /** What one agent and its model have said. Plain data, so that it can be saved. */
 export interface Conversation {
@@ -41,7 +41,7 @@ export function addMessage(conversation: Conversation, message: Message): void {
 }
 
 /** Gives the model the result of one of its calls. */
-export function answerCall(conversation: Conversation, call: ToolCall, text: string): void {
+export function answerCall(conversation: Conversation, call: ModelCall, text: string): void {
   addMessage(conversation, { role: "tool", tool_call_id: call.id, content: text || "(no output)" });
 }
 

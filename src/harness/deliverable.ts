@@ -4,7 +4,7 @@ import { TabletError } from "../errors.ts";
 import { MAX_FILE_BYTES, withFile, writeFileWhole } from "../files/io.ts";
 import { checkJudgeOutside } from "./judge-files.ts";
 import { type Deliverable, freezeDeliverable, type Grading, type Judge, type JudgeOptions, runJudge } from "./judge.ts";
-import { workspacePath } from "./paths.ts";
+import { workspacePath } from "../files/paths.ts";
 
 /** The file that an agent was asked to write. */
 export interface WorkFile {

@@ -7,21 +7,21 @@ import {
   ContextOverflowError,
   type Message,
   type Reply,
-  type ToolCall,
+  type ModelCall,
   type ToolDefinition,
 } from "./model.ts";
-import { controlArgument, controlDefinition, type ControlName, planMoves } from "./moves.ts";
+import { controlArgument, controlDefinition, type ControlName, planIntents } from "./intents.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
 
 /** One agent's dealings with its model. */
 export interface Dialogue {
   /** Whether the context is near its limit. */
   isHigh: () => boolean;
-  /** Asks the model, and turns its reply into moves. */
+  /** Asks the model, and turns its reply into intents. */
   takeTurn: () => Promise<void>;
   compact: () => Promise<void>;
   /** Answers a search, or a call to a tool that is not loaded, and loads what it finds. */
-  search: (request: ToolCall) => void;
+  search: (request: ModelCall) => void;
 }
 
 /** The share of the context from which it counts as high. */
@@ -29,7 +29,7 @@ const HIGH_WATER = 0.8;
 
 export function createDialogue({ task, endpoint, toolbox, vault, budget }: Shared, role: Role): Dialogue {
   const { state, session, prefix, halted } = role;
-  const { conversation, moves, inbox } = state;
+  const { conversation, intents, inbox } = state;
   const { contextTokens } = task.model;
   const listed = [...toolbox.tools.values()];
   const eager = listed.filter((tool) => !tool.deferred).map((tool) => tool.definition);
@@ -76,18 +76,18 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
     const { text, calls, cut } = reply;
     if (calls.length) {
       const nextId = (): string => `${prefix}c${++state.counts.calls}`;
-      const reject = (call: ToolCall, reason: string): void => answerCall(conversation, call, `Not run: ${reason}.`);
-      moves.push(...planMoves(calls, { controls, known, granted: state.granted, nextId, reject }));
+      const reject = (call: ModelCall, reason: string): void => answerCall(conversation, call, `Not run: ${reason}.`);
+      intents.push(...planIntents(calls, { controls, known, granted: state.granted, nextId, reject }));
     } else if (cut) inbox.push("Your reply was cut off. Give it again, whole and shorter.");
     else if (state.subagents.length) state.parked = true;
-    else if (text.trim()) moves.push({ kind: "answer", text });
+    else if (text.trim()) intents.push({ kind: "answer", text });
   }
 
   async function compactNow(): Promise<void> {
     const before = budget.spent().calls;
     await compact(
       conversation,
-      { keepLast: moves.length > 0, contextTokens, tools: definitions() },
+      { keepLast: intents.length > 0, contextTokens, tools: definitions() },
       async (request) => {
         return (await ask(request, []))?.text;
       },
@@ -96,7 +96,7 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
     if (budget.spent().calls === before) budget.charge({ calls: 1 });
   }
 
-  function search(request: ToolCall): void {
+  function search(request: ModelCall): void {
     const { name } = request.function;
     const query = name === "search_tools" ? (controlArgument(name, request) ?? "") : name;
     const found = toolbox.search(query).map((definition) => definition.name);

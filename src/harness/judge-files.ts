@@ -7,8 +7,8 @@ import { quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
 import { digestOf } from "../gateway/links.ts";
 import type { Hex } from "../netlist/bits.ts";
-import { childEnvironment, type CommandSpec, isRelativeWord } from "./command.ts";
-import { isInside } from "./paths.ts";
+import { childEnvironment, type CommandSpec, isRelativeWord } from "../files/command.ts";
+import { isInside } from "../files/paths.ts";
 
 const PROGRAM_ENDINGS = process.platform === "win32" ? ["", ".com", ".exe"] : [""];
 

@@ -5,7 +5,7 @@ import { keccak_256 } from "@noble/hashes/sha3.js";
 import { quote } from "../errors.ts";
 import { readFileWith } from "../files/io.ts";
 import { type Hex, toHex } from "../netlist/bits.ts";
-import { type CommandResult, type CommandSpec, runCommand } from "./command.ts";
+import { type CommandResult, type CommandSpec, runCommand } from "../files/command.ts";
 import { judgeFingerprint } from "./judge-files.ts";
 
 /** 0 none, 1 partial, 2 full. */

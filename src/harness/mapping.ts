@@ -4,7 +4,7 @@ import { fieldsOf } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { labelOf } from "./calls.ts";
 import type { Observation } from "./loop.ts";
-import type { Move } from "./moves.ts";
+import type { Intent } from "./intents.ts";
 import { TOOL_PINS } from "./pins.ts";
 
 /** Names the harness and the version of this mapping in every session's header. */
@@ -30,27 +30,27 @@ export function provenanceFor(tablet: Tablet): Provenance {
   return Object.fromEntries(names.map((name) => [name, Object.hasOwn(SOURCES, name) ? SOURCES[name] : "unavailable"]));
 }
 
-/** What the tablet is told of a move. Every bit comes from the reply's shape or the task, and none from any text. */
-export function observeMove(move: Move | undefined, secrets: readonly string[]): Observation {
-  switch (move?.kind) {
+/** What the tablet is told of an intent. Every bit comes from the reply's shape or the task, and none from any text. */
+export function observeIntent(intent: Intent | undefined, secrets: readonly string[]): Observation {
+  switch (intent?.kind) {
     case undefined:
       return { inputs: {} };
     case "answer":
-      return { inputs: { model_done: true }, evidence: { digest: digestOf(move.text) } };
+      return { inputs: { model_done: true }, evidence: { digest: digestOf(intent.text) } };
     case "search": {
-      const evidence = { tool: printable(move.requests[0].function.name), digest: digestOf(move.requests) };
+      const evidence = { tool: printable(intent.requests[0].function.name), digest: digestOf(intent.requests) };
       return { inputs: { model_tool: true }, evidence };
     }
     case "secret":
       return {
-        inputs: { secret_req: true, vault_ok: secrets.includes(move.name) },
-        bits: move.request ? undefined : { secret_req: "derived" },
-        evidence: { tool: "request_secret", note: secrets.includes(move.name) ? move.name : "not in the vault" },
+        inputs: { secret_req: true, vault_ok: secrets.includes(intent.name) },
+        bits: intent.request ? undefined : { secret_req: "derived" },
+        evidence: { tool: "request_secret", note: secrets.includes(intent.name) ? intent.name : "not in the vault" },
       };
     case "spawn":
-      return { inputs: { sub_req: true }, evidence: { tool: "spawn_subagent", digest: digestOf(move.prompt) } };
+      return { inputs: { sub_req: true }, evidence: { tool: "spawn_subagent", digest: digestOf(intent.prompt) } };
     case "tools": {
-      const { type, calls } = move;
+      const { type, calls } = intent;
       const inputs = {
         model_tool: true,
         tool_known: true,

@@ -23,7 +23,7 @@ export interface ToolDefinition {
 }
 
 /** The model's request for one tool. */
-export interface ToolCall {
+export interface ModelCall {
   id: string;
   type: "function";
   function: { name: string; arguments: string };
@@ -31,13 +31,13 @@ export interface ToolCall {
 
 export type Message =
   | { role: "system" | "user"; content: string }
-  | { role: "assistant"; content: string | null; tool_calls?: ToolCall[] }
+  | { role: "assistant"; content: string | null; tool_calls?: ModelCall[] }
   | { role: "tool"; content: string; tool_call_id: string };
 
 /** One reply. `cut` says that it ran into a length limit or a filter, so its text is no final answer. */
 export interface Reply {
   text: string;
-  calls: ToolCall[];
+  calls: ModelCall[];
   cut: boolean;
   /** Prompt and reply together, if the endpoint counted them. */
   tokens?: number;
@@ -87,7 +87,7 @@ function parseReply(body: string): Reply | undefined {
   if (!data) return undefined;
   const choice = data.choices.at(0);
   const seen = new Set<string>();
-  const calls = (choice?.message.tool_calls ?? []).map((call): ToolCall => {
+  const calls = (choice?.message.tool_calls ?? []).map((call): ModelCall => {
     const id = call.id && !seen.has(call.id) ? call.id : `call_${crypto.randomUUID()}`;
     seen.add(id);
     const { name, arguments: given } = call.function;

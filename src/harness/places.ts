@@ -3,17 +3,17 @@ import { quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
 import type { RunFolder } from "./folder.ts";
 import { checkJudgeOutside } from "./judge-files.ts";
-import { isInside, workspacePath } from "./paths.ts";
+import { isInside, workspacePath } from "../files/paths.ts";
 import { ENVIRONMENTS } from "./task-schema.ts";
 import type { Task } from "./task.ts";
-import type { Place } from "./tools/tool.ts";
+import type { ToolEnvironment } from "./tools/tool.ts";
 
 /**
  * Prepares the task's environments, and gives the one for a value of `env_sel`.
  * No workspace may hold the judge or the run's records, or the agent's own tools could rewrite them.
  */
-export async function openPlaces(task: Task, folder: RunFolder): Promise<(selected?: number) => Place> {
-  const places = new Map<string, Place>();
+export async function openPlaces(task: Task, folder: RunFolder): Promise<(selected?: number) => ToolEnvironment> {
+  const places = new Map<string, ToolEnvironment>();
   for (const [name, { workspace: own, prefix = [], env }] of Object.entries(task.environments)) {
     const workspace = own ?? task.workspace ?? folder.workspace;
     await withFile(workspace, () => mkdir(workspace, { recursive: true }));

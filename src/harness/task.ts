@@ -6,9 +6,9 @@ import { readJsonWith } from "../files/io.ts";
 import { parseLocation } from "../netlist/circuit.ts";
 import { checkFormat, type JsonObject } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
-import { isRelativeWord } from "./command.ts";
+import { isRelativeWord } from "../files/command.ts";
 import type { Judge } from "./judge.ts";
-import { CONTROL_TOOLS } from "./moves.ts";
+import { CONTROL_TOOLS } from "./intents.ts";
 import { TASK_FORMAT, type TaskFile, taskSchema, type ToolSpec } from "./task-schema.ts";
 
 /** A checked task, with every path made absolute. The judge's start from its `cwd`. */

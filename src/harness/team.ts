@@ -27,7 +27,7 @@ function freshState({ task, tablet }: Shared, session: string, prompt: string): 
     doing: "model",
     parked: false,
     conversation: startConversation(task.system, prompt),
-    moves: [],
+    intents: [],
     inbox: [],
     loaded: [],
     granted: [],
@@ -64,8 +64,8 @@ export async function runTeam(shared: Shared, team: Team): Promise<Ending> {
     });
     try {
       const ending = await runLoop(session, agent);
-      const move = state.moves.at(0);
-      return [ending, move?.kind === "answer" ? move.text : ""];
+      const intent = state.intents.at(0);
+      return [ending, intent?.kind === "answer" ? intent.text : ""];
     } finally {
       await agent.settle();
     }

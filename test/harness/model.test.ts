@@ -8,7 +8,7 @@ import { effect, failure, fn, resultsOf, useTasks } from "./support.ts";
 describe("harness: the model, its context and the budget", () => {
   const setUp = useTasks();
 
-  it("makes an empty or cut-off reply a tick with no move", async () => {
+  it("makes an empty or cut-off reply a tick with no input", async () => {
     const task = await setUp([{}, { text: " \n" }, { text: "right, but", finishReason: "length" }, "right"]);
     const { summary } = await task.run();
     expect(task.ticks(summary.session)).to.eql([

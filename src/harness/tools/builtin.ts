@@ -4,7 +4,7 @@ import { z } from "zod";
 import { messageOf } from "../../errors.ts";
 import { readFileWith } from "../../files/io.ts";
 import { decodeText } from "../../netlist/text.ts";
-import { regularFile, workspacePath } from "../paths.ts";
+import { regularFile, workspacePath } from "../../files/paths.ts";
 import type { BUILTIN_NAMES } from "../task-schema.ts";
 import type { Tool } from "./tool.ts";
 

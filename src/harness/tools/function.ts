@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { messageOf, quote, TabletError } from "../../errors.ts";
-import { type Output, runCommand } from "../command.ts";
+import { type Output, runCommand } from "../../files/command.ts";
 import type { ToolSpec } from "../task-schema.ts";
 import type { Vault } from "../vault.ts";
 import type { Tool } from "./tool.ts";

@@ -11,10 +11,10 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, quote, TabletError } from "../../errors.ts";
 import type { JsonObject } from "../../netlist/json.ts";
-import { childEnvironment } from "../command.ts";
+import { childEnvironment } from "../../files/command.ts";
 import type { ServerSpec, ToolSpec } from "../task-schema.ts";
 import type { Vault } from "../vault.ts";
-import type { Place, Tool } from "./tool.ts";
+import type { ToolEnvironment, Tool } from "./tool.ts";
 
 /** One of a task's MCP servers. It has a connection for each place, made again whenever it is lost. */
 export interface McpServer {
@@ -35,7 +35,7 @@ function neverArrived(error: unknown): boolean {
   return ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code === "ECONNREFUSED";
 }
 
-function transportFor(spec: ServerSpec, place: Place, vault: Vault): Transport {
+function transportFor(spec: ServerSpec, place: ToolEnvironment, vault: Vault): Transport {
   const secrets = vault.reveal(spec.secrets);
   if (spec.url) {
     const [token] = Object.values(secrets);
@@ -48,7 +48,7 @@ function transportFor(spec: ServerSpec, place: Place, vault: Vault): Transport {
   return new StdioClientTransport({ command, args, env, cwd: place.workspace, stderr: "pipe" });
 }
 
-async function connect(name: string, spec: ServerSpec, place: Place, vault: Vault): Promise<Client> {
+async function connect(name: string, spec: ServerSpec, place: ToolEnvironment, vault: Vault): Promise<Client> {
   const client = new Client({ name: "agent-tablet", version: "1" });
   const transport = transportFor(spec, place, vault);
   let log = "";
@@ -95,10 +95,15 @@ function resultText({ content, structuredContent, isError }: CallToolResult): st
 }
 
 /** Connects to a server in `first`, and reads what it offers. */
-export async function openMcpServer(name: string, spec: ServerSpec, first: Place, vault: Vault): Promise<McpServer> {
-  const connections = new Map<Place, Promise<Client>>();
+export async function openMcpServer(
+  name: string,
+  spec: ServerSpec,
+  first: ToolEnvironment,
+  vault: Vault,
+): Promise<McpServer> {
+  const connections = new Map<ToolEnvironment, Promise<Client>>();
   const opened: Promise<Client>[] = [];
-  const clientIn = (place: Place): Promise<Client> => {
+  const clientIn = (place: ToolEnvironment): Promise<Client> => {
     const known = connections.get(place);
     if (known) return known;
     const fresh = connect(name, spec, place, vault);

@@ -2,7 +2,7 @@ import type { JsonObject } from "../../netlist/json.ts";
 import type { ToolDefinition } from "../model.ts";
 
 /** Where tools run: one of the task's environments. */
-export interface Place {
+export interface ToolEnvironment {
   workspace: string;
   /** Put before every command, as in `["docker", "exec", "-i", "box"]`. */
   prefix: readonly string[];
@@ -21,5 +21,5 @@ export type Outcome =
 /** A tool that is ready to be called. */
 export interface Tool {
   definition: ToolDefinition;
-  call: (args: JsonObject, place: Place, signal: AbortSignal) => Promise<Outcome>;
+  call: (args: JsonObject, place: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
 }

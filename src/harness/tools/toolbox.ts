@@ -1,13 +1,13 @@
 import { messageOf } from "../../errors.ts";
 import { type JsonObject, parseObject } from "../../netlist/json.ts";
-import type { ToolCall, ToolDefinition } from "../model.ts";
+import type { ModelCall, ToolDefinition } from "../model.ts";
 import type { ToolSpec } from "../task-schema.ts";
 import { secretsOf, type Task } from "../task.ts";
 import type { Vault } from "../vault.ts";
 import { builtinTool } from "./builtin.ts";
 import { functionTool } from "./function.ts";
 import type { McpServer } from "./mcp.ts";
-import type { Outcome, Place, Tool } from "./tool.ts";
+import type { Outcome, ToolEnvironment, Tool } from "./tool.ts";
 
 /** A tool with what the task file says about it. */
 export interface ListedTool extends Tool {
@@ -23,7 +23,7 @@ export interface Toolbox {
   /** The tools that best match some words. */
   search: (query: string) => ToolDefinition[];
   /** Runs a call to a listed tool. What comes back holds no secret. */
-  run: (call: ToolCall, place: Place, signal: AbortSignal) => Promise<Outcome>;
+  run: (call: ModelCall, place: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
   close: () => Promise<void>;
 }
 
@@ -59,7 +59,7 @@ function searcher(definitions: readonly ToolDefinition[]): Toolbox["search"] {
 }
 
 /** Starts the MCP servers that the task's tools name, in `place`, and checks that each tool exists. */
-export async function openToolbox(task: Task, place: Place, vault: Vault): Promise<Toolbox> {
+export async function openToolbox(task: Task, place: ToolEnvironment, vault: Vault): Promise<Toolbox> {
   const servers = new Map<string, McpServer>();
   const close = async (): Promise<void> => void (await Promise.all([...servers.values()].map((it) => it.close())));
   const start = async (name: string): Promise<void> => {

@@ -1,25 +1,25 @@
 import { parseObject } from "../netlist/json.ts";
-import type { ToolCall, ToolDefinition } from "./model.ts";
+import type { ModelCall, ToolDefinition } from "./model.ts";
 import type { ToolSpec } from "./task-schema.ts";
 import type { Outcome } from "./tools/tool.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
 
 /** A call to a listed tool. `id` is the harness's own, and is unique within a run. */
-export interface Call {
+export interface PendingCall {
   id: string;
-  request: ToolCall;
+  request: ModelCall;
   idempotent: boolean;
   attempts: number;
   outcome?: Outcome;
 }
 
 /** One thing that the model wants, of a kind that one tick can put to the tablet. */
-export type Move =
+export type Intent =
   | { kind: "answer"; text: string }
-  | { kind: "tools"; type: ToolSpec["type"]; calls: Call[] }
-  | { kind: "search"; requests: ToolCall[] }
-  | { kind: "secret"; name: string; request?: ToolCall }
-  | { kind: "spawn"; prompt: string; request: ToolCall };
+  | { kind: "tools"; type: ToolSpec["type"]; calls: PendingCall[] }
+  | { kind: "search"; requests: ModelCall[] }
+  | { kind: "secret"; name: string; request?: ModelCall }
+  | { kind: "spawn"; prompt: string; request: ModelCall };
 
 /** The tools by which the model asks the harness itself. Each takes one text. */
 export const CONTROL_TOOLS = {
@@ -49,7 +49,7 @@ export function controlDefinition(name: ControlName, secrets: readonly string[])
 }
 
 /** The text that a call gives to a control tool, if it gives one. */
-export function controlArgument(name: ControlName, request: ToolCall): string | undefined {
+export function controlArgument(name: ControlName, request: ModelCall): string | undefined {
   try {
     const value = parseObject(request.function.arguments)[CONTROL_TOOLS[name].argument];
     return typeof value === "string" && value.trim() ? value.trim() : undefined;
@@ -58,35 +58,35 @@ export function controlArgument(name: ControlName, request: ToolCall): string | 
   }
 }
 
-/** The model's calls that a move must answer. */
-export function requestsOf(move: Move): ToolCall[] {
-  if (move.kind === "tools") return move.calls.map((call) => call.request);
-  if (move.kind === "search") return move.requests;
-  return move.kind !== "answer" && move.request ? [move.request] : [];
+/** The model's calls that an intent must answer. */
+export function requestsOf(intent: Intent): ModelCall[] {
+  if (intent.kind === "tools") return intent.calls.map((call) => call.request);
+  if (intent.kind === "search") return intent.requests;
+  return intent.kind !== "answer" && intent.request ? [intent.request] : [];
 }
 
-/** What {@link planMoves} must know of the agent. */
+/** What {@link planIntents} must know of the agent. */
 export interface Planner {
   controls: readonly ControlName[];
   /** A tool whose definition the model has been given. */
   known: (name: string) => ListedTool | undefined;
   granted: readonly string[];
   nextId: () => string;
-  reject: (request: ToolCall, reason: string) => void;
+  reject: (request: ModelCall, reason: string) => void;
 }
 
 /** The most calls that are taken from one reply. */
 const MAX_CALLS = 256;
 
 /**
- * Splits one reply's calls into moves. A tick carries one kind of request and one type of tool, so a mixed batch takes
- * several. Secrets come first, because the tools of the same reply may need them.
+ * Splits one reply's calls into intents. A tick carries one kind of request and one type of tool, so a mixed batch
+ * takes several. Secrets come first, because the tools of the same reply may need them.
  */
-export function planMoves(requests: readonly ToolCall[], planner: Planner): Move[] {
-  const secrets: Extract<Move, { kind: "secret" }>[] = [];
-  const spawns: Move[] = [];
-  const searches: ToolCall[] = [];
-  const batches = new Map<ToolSpec["type"], Call[]>();
+export function planIntents(requests: readonly ModelCall[], planner: Planner): Intent[] {
+  const secrets: Extract<Intent, { kind: "secret" }>[] = [];
+  const spawns: Intent[] = [];
+  const searches: ModelCall[] = [];
+  const batches = new Map<ToolSpec["type"], PendingCall[]>();
   const needed = new Set<string>();
   requests.forEach((request, index) => {
     if (index >= MAX_CALLS) return planner.reject(request, `a reply may hold ${MAX_CALLS} calls at most`);
@@ -104,12 +104,12 @@ export function planMoves(requests: readonly ToolCall[], planner: Planner): Move
       else spawns.push({ kind: "spawn", prompt: text, request });
     }
   });
-  for (const name of [...planner.granted, ...secrets.map((move) => move.name)]) needed.delete(name);
+  for (const name of [...planner.granted, ...secrets.map((intent) => intent.name)]) needed.delete(name);
   return [
     ...secrets,
-    ...[...needed].map((name): Move => ({ kind: "secret", name })),
+    ...[...needed].map((name): Intent => ({ kind: "secret", name })),
     ...(searches.length ? [{ kind: "search", requests: searches } as const] : []),
     ...spawns,
-    ...[...batches].map(([type, calls]): Move => ({ kind: "tools", type, calls })),
+    ...[...batches].map(([type, calls]): Intent => ({ kind: "tools", type, calls })),
   ];
 }

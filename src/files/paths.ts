@@ -1,7 +1,7 @@
 import { lstat, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { quote, TabletError } from "../errors.ts";
-import { withFile } from "../files/io.ts";
+import { withFile } from "./io.ts";
 
 /** Where a path leads once links are followed, whether or not it exists yet. A link to nowhere is an error. */
 async function realLocation(path: string): Promise<string> {
