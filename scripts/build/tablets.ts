@@ -6,6 +6,7 @@ import { isDeepStrictEqual, parseArgs } from "node:util";
 import { writeFileWhole } from "../../src/files/io.ts";
 import { bundledFile, bundledTablet, saveTablet } from "../../src/files/tablets.ts";
 import { nandCount } from "../../src/netlist/circuit.ts";
+import { formatTabletFile } from "../../src/netlist/file.ts";
 import { type BundledName, FAMILIES } from "../../src/netlist/known.ts";
 import { buildTablet, optimizeTablet, proveEquivalent, readSources } from "../../src/workshop/index.ts";
 
@@ -21,7 +22,7 @@ for (const { bundled: name, bundledHash, pins } of FAMILIES) {
   const path = (file: string): string => fileURLToPath(bundledFile(name, file));
   const { tablet: built } = await buildTablet(await readSources([path("tablet.v")]), { name });
   if (!isDeepStrictEqual(built.pins, pins))
-    throw new Error(`${name}: the Verilog's pins differ from those in ${KNOWN}`);
+    throw new Error(`${name}: the Verilog's pins differ from those in tablet.json`);
   let tablet = bundledTablet(name);
   if (force || !(await proveEquivalent(built, tablet)).equivalent) {
     console.log(`${name}: searching from ${nandCount(built)} NAND`);
@@ -29,7 +30,8 @@ for (const { bundled: name, bundledHash, pins } of FAMILIES) {
     if (!(await proveEquivalent(built, tablet)).equivalent)
       throw new Error(`${name}: the search changed its behaviour`);
   }
-  const changed = tablet.hash !== bundledHash;
+  tablet = { ...tablet, legend: built.legend };
+  const changed = formatTabletFile(tablet) !== (await readFile(path("tablet.json"), "utf8"));
   if (changed) {
     await saveTablet(path("tablet.json"), tablet);
     await writeFileWhole(KNOWN, (await readFile(KNOWN, "utf8")).replace(bundledHash, tablet.hash));

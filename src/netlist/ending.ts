@@ -1,6 +1,7 @@
-import { getBit } from "./bits.ts";
-import { ABORT_REASONS, familyOf, GRADES } from "./known.ts";
-import { fieldsOf, readField } from "./pins.ts";
+import { fitVector, getBit, setBit } from "./bits.ts";
+import { GRADES } from "./known.ts";
+import { type Field, fieldsOf, readField } from "./pins.ts";
+import { step } from "./step.ts";
 import type { Tablet } from "./tablet.ts";
 
 /** How a session ended. */
@@ -34,9 +35,47 @@ export function endingOf(tablet: Tablet, outputs: Uint8Array): Ending | undefine
 /** An ending in plain words: `finished with full pay`, `aborted with code 3 (too many tool retries)`. */
 export function describeEnding(tablet: Tablet, { kind, pay, code }: Ending): string {
   if (kind === "abort") {
-    const reason = familyOf(tablet.hash) && ABORT_REASONS[code];
+    const reason = tablet.legend.codes[code];
     return `aborted${code ? ` with code ${code}` : ""}${reason ? ` (${reason})` : ""}`;
   }
   if (pay >= GRADES.length) return `finished with the reserved pay value ${pay}, which no job pays`;
   return `finished with ${pay ? GRADES[pay] : "no"} pay`;
+}
+
+/** Why a tick aborted its session. */
+export interface AbortCause {
+  /** In plain words. Absent if the legend and the pins give no clue. */
+  reason?: string;
+  /** The state field that had reached its cap, if that is why. */
+  counter?: string;
+}
+
+/**
+ * Why the tick with this state and these inputs aborts, or undefined if it does not. The reason is the legend's for the
+ * abort code. A tablet with no codes is explained by the capped counter, or else the input, without which it would not abort.
+ * @example abortCause(tablet, state, inputs) // { reason: "too many tool retries", counter: "retries" }
+ */
+export function abortCause(tablet: Tablet, state: Uint8Array, inputs: Uint8Array): AbortCause | undefined {
+  const { pins, legend } = tablet;
+  const ending = endingOf(tablet, step(tablet, state, inputs).outputs);
+  if (ending?.kind !== "abort") return undefined;
+  const endsOtherwise = (...row: [Uint8Array, Uint8Array]): boolean => {
+    const other = endingOf(tablet, step(tablet, ...row).outputs);
+    return other?.kind !== "abort" || other.code !== ending.code;
+  };
+  const without = (field: Field, vector: Uint8Array, bits: number): Uint8Array => {
+    const cleared = fitVector(vector, bits);
+    for (const pin of field.pins) setBit(cleared, pin, 0);
+    return cleared;
+  };
+  const counter = [...fieldsOf(pins.state).values()].find(
+    (field) =>
+      readField(field, state) >= legend.caps[field.name] && endsOtherwise(without(field, state, tablet.nState), inputs),
+  )?.name;
+  if (ending.code in legend.codes) return { reason: legend.codes[ending.code], counter };
+  if (counter) return { reason: `${counter} reached its cap of ${legend.caps[counter]}`, counter };
+  const input = [...fieldsOf(pins.inputs).values()].find(
+    (field) => readField(field, inputs) && endsOtherwise(state, without(field, inputs, tablet.nIn)),
+  )?.name;
+  return { reason: input && `${input} was set${input in legend.pins ? `: ${legend.pins[input]}` : ""}` };
 }

@@ -3,6 +3,7 @@ import { parseHex, toHex } from "./bits.ts";
 import type { RefTarget } from "./circuit.ts";
 import { checkFormat, type Format, isObject, type JsonObject, parseObject } from "./json.ts";
 import { FAMILIES } from "./known.ts";
+import { isEmptyLegend } from "./legend.ts";
 import type { Netlist } from "./records.ts";
 import { netlistSha256, type Tablet, tabletHash, type TabletSource } from "./tablet.ts";
 import { decodeText } from "./text.ts";
@@ -99,6 +100,7 @@ export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): Table
     nState: count(json, "nState"),
     name: typeof json.name === "string" ? json.name : undefined,
     pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
+    legend: json.legend as TabletSource["legend"],
     refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),
   };
 }
@@ -116,8 +118,9 @@ export function parseTabletFile(bytes: Uint8Array, counts: PinCounts = {}): Tabl
 }
 
 /** The text of a tablet's JSON file. */
-export function formatTabletFile({ name, nIn, nOut, nState, pins, netlist, refs }: Tablet): string {
+export function formatTabletFile({ name, nIn, nOut, nState, pins, legend, netlist, refs }: Tablet): string {
   const targets = refs.map((ref) => ({ ...ref, id: String(ref.id), netlist: toHex(ref.netlist) }));
-  const json = { ...TABLET_FORMAT, name, nIn, nOut, nState, ...pins, netlist: toHex(netlist) };
+  const meanings = isEmptyLegend(legend) ? {} : { legend };
+  const json = { ...TABLET_FORMAT, name, nIn, nOut, nState, ...pins, ...meanings, netlist: toHex(netlist) };
   return `${JSON.stringify(targets.length ? { ...json, refs: targets } : json, null, 2)}\n`;
 }

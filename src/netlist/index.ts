@@ -5,6 +5,7 @@ export * from "./circuit.ts";
 export * from "./ending.ts";
 export * from "./file.ts";
 export * from "./known.ts";
+export type { Legend } from "./legend.ts";
 export * from "./pins.ts";
 export * from "./records.ts";
 export * from "./step.ts";

@@ -1,4 +1,7 @@
-import { pinNames, type Pins } from "./pins.ts";
+import v2 from "../../tablets/agents-v2/tablet.json" with { type: "json" };
+import v3 from "../../tablets/agents-v3/tablet.json" with { type: "json" };
+import type { Legend } from "./legend.ts";
+import type { Pins } from "./pins.ts";
 
 /** The names of the tablets that ship with the package. */
 export const BUNDLED_NAMES = ["agents-v3", "agents-v2"] as const;
@@ -12,24 +15,17 @@ export const ORIGINALS_PROCESSOR = "0x6Fb4089e7Cbaa9660Fd11056274Cbd8117EE5B38";
 export interface Family {
   bundled: BundledName;
   pins: Pins;
+  legend: Legend;
   original: { id: number; bytes: number; sha256: string; hash: string };
   /** The tablet hash of the bundled netlist. */
   bundledHash: string;
 }
 
-const COMMON_INPUTS =
-  "model_done model_tool tool_type:2 tool_known tool_batch tool_ok ctx_high budget_low sub_req sub_done";
-const COMMON_OUTPUTS =
-  "call_model run_fn run_mcp run_builtin tool_search tool_parallel compact spawn_sub wait_sub vault_grant finish";
-
 export const FAMILIES: readonly Family[] = [
   {
     bundled: "agents-v3",
-    pins: {
-      inputs: pinNames(`${COMMON_INPUTS} sub_fail secret_req vault_ok judge:2`),
-      outputs: pinNames(`${COMMON_OUTPUTS} pay:2 abort code:3`),
-      state: pinNames("phase:2 retries:2 subs:3 sub_fails:2 turns:8 compacts:2 waits:2 searches:2"),
-    },
+    pins: { inputs: v3.inputs, outputs: v3.outputs, state: v3.state },
+    legend: v3.legend,
     original: {
       id: 284,
       bytes: 2157,
@@ -40,11 +36,8 @@ export const FAMILIES: readonly Family[] = [
   },
   {
     bundled: "agents-v2",
-    pins: {
-      inputs: pinNames(`${COMMON_INPUTS} secret_req vault_ok judge_ok env:2`),
-      outputs: pinNames(`${COMMON_OUTPUTS} pay abort env_sel:2`),
-      state: pinNames("phase:2 retries subs:2 turns:3 env:2"),
-    },
+    pins: { inputs: v2.inputs, outputs: v2.outputs, state: v2.state },
+    legend: v2.legend,
     original: {
       id: 283,
       bytes: 1104,
@@ -66,18 +59,10 @@ export function sameBehaviour(a: string, b: string): boolean {
 }
 
 /** The values of the `phase` state field. */
-export const PHASES = ["MODEL", "TOOL", "SUB", "DONE"] as const;
+export const PHASES = v3.legend.values.phase;
 
 /** What each value of `pay`, `judge` and a verdict's grade means. */
 export const GRADES = ["none", "partial", "full"] as const;
 
 /** Why `agents-v3` aborted, by the value of `code`. */
-export const ABORT_REASONS: Readonly<Record<number, string>> = {
-  1: "budget spent",
-  2: "turn cap reached",
-  3: "too many tool retries",
-  4: "too many subagent failures",
-  5: "vault denied a secret",
-  6: "compaction did not help",
-  7: "too many tool searches",
-};
+export const ABORT_REASONS: Readonly<Record<number, string>> = v3.legend.codes;

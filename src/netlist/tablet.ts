@@ -5,6 +5,7 @@ import { quote, TabletError, UNPRINTABLE } from "../errors.ts";
 import { type Hex, toHex } from "./bits.ts";
 import { type Circuit, flatten, type RefTarget } from "./circuit.ts";
 import { familyOf } from "./known.ts";
+import { checkLegend, type Legend } from "./legend.ts";
 import { defaultPins, type Pins } from "./pins.ts";
 import { encodeRecords, type Netlist } from "./records.ts";
 
@@ -14,6 +15,8 @@ export interface TabletSource extends Netlist {
   /** The number of state bits that the source states, to be checked against the bytes. */
   nState?: number;
   pins?: Partial<Pins>;
+  /** Any parts of a {@link Legend}. They are checked against the pins. */
+  legend?: Partial<Legend>;
   refs?: readonly RefTarget[];
 }
 
@@ -21,6 +24,7 @@ export interface TabletSource extends Netlist {
 export interface Tablet extends Circuit, Netlist {
   name: string;
   pins: Pins;
+  legend: Legend;
   refs: readonly RefTarget[];
   /** What the registry stores: `netlist` with its REF records inlined. */
   flatNetlist: Uint8Array;
@@ -84,7 +88,8 @@ function knownPins(known: Pins, given: Partial<Pins>): Pins {
 }
 
 /**
- * Validates and flattens a netlist. The originals and the bundled tablets get their pin names by hash.
+ * Validates and flattens a netlist. The originals and the bundled tablets get their pin names by hash, and
+ * their legend too if they bring none.
  * @example createTablet({ nIn: 2, nOut: 1, netlist: parseHex("0x00000002000003") })
  */
 export function createTablet(source: TabletSource): Tablet {
@@ -98,10 +103,12 @@ export function createTablet(source: TabletSource): Tablet {
   const family = familyOf(hash);
   const label = source.name?.replace(UNPRINTABLE, " ").trim().slice(0, MAX_NAME_LENGTH);
   const knownName = hash === family?.original.hash ? `TapeOut #${family.original.id}` : family?.bundled;
+  const pins = family ? knownPins(family.pins, source.pins ?? {}) : choosePins(circuit, source.pins ?? {});
   return {
     ...circuit,
     name: knownName ?? (label || `tablet ${hash.slice(0, 10)}`),
-    pins: family ? knownPins(family.pins, source.pins ?? {}) : choosePins(circuit, source.pins ?? {}),
+    pins,
+    legend: checkLegend(source.legend ?? family?.legend ?? {}, pins),
     netlist,
     refs,
     flatNetlist,

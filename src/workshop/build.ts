@@ -6,6 +6,7 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { assertEquivalent } from "./equiv.ts";
 import { Graph, variable } from "./graph.ts";
 import { layOut, toTablet } from "./layout.ts";
+import { legendOf } from "./verilog/attributes.ts";
 import { type DesignOptions, elaborate } from "./verilog/elaborate.ts";
 import type { Nets } from "./verilog/nets.ts";
 import { asyncReset, findRegisters, type Register } from "./verilog/registers.ts";
@@ -113,7 +114,12 @@ export async function buildTablet(sources: readonly Source[], options: BuildOpti
 
   const [plain, mapped] = [layOut(structural), layOut(abc)];
   const smaller = nandCount(mapped) <= nandCount(plain) ? mapped : plain;
-  const tablet = toTablet(smaller, options.name ?? top, pinsOf(nets, face, kept));
+  const pins = pinsOf(nets, face, kept);
+  const fields: [string, Wire][] = [
+    ...[...face.inputs, ...face.outputs].map((port): [string, Wire] => [port, module.netnames[port]]),
+    ...kept.map(({ name, wire }): [string, Wire] => [wire.attributes.pin?.trim() ?? name, wire]),
+  ];
+  const tablet = toTablet(smaller, options.name ?? top, pins, legendOf(nets, fields, pins));
   await assertEquivalent(structural, toLogic(tablet), "the design and its bytes", options);
 
   for (const { name, wire } of dropped) {

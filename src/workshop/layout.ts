@@ -1,4 +1,5 @@
 import type { Circuit } from "../netlist/circuit.ts";
+import type { Legend } from "../netlist/legend.ts";
 import type { Literal, Logic } from "../netlist/logic.ts";
 import type { Pins } from "../netlist/pins.ts";
 import { encodeRecords, FIRST_INPUT, type Gate, type Latch } from "../netlist/records.ts";
@@ -77,6 +78,6 @@ export function layOut(logic: Logic, latchesFirst = false): Circuit {
 }
 
 /** Encodes a circuit and reads the bytes back, so that what is proved of the tablet is proved of its bytes. */
-export function toTablet({ nIn, nOut, gates }: Circuit, name?: string, pins?: Pins): Tablet {
-  return createTablet({ nIn, nOut, netlist: encodeRecords(gates), name, pins });
+export function toTablet({ nIn, nOut, gates }: Circuit, name?: string, pins?: Pins, legend?: Legend): Tablet {
+  return createTablet({ nIn, nOut, netlist: encodeRecords(gates), name, pins, legend });
 }

@@ -7,42 +7,49 @@ module agents_v2 #(
 ) (
     input clk,
 
-    input       model_done,
-    input       model_tool,
+    (* means = "The model gave its final answer" *) input model_done,
+    (* means = "The model asked for a tool" *) input model_tool,
+    (* means = "The kind of tool", values = "function, MCP, builtin, builtin" *)
     input [1:0] tool_type,
-    input       tool_known,
-    input       tool_batch,
-    input       tool_ok,
-    input       ctx_high,
-    input       budget_low,
-    input       sub_req,
-    input       sub_done,
-    input       secret_req,
-    input       vault_ok,
-    input       judge_ok,
+    (* means = "The tool's definition is loaded" *) input tool_known,
+    (* means = "Several calls were asked for at once" *) input tool_batch,
+    (* means = "The last tool call worked" *) input tool_ok,
+    (* means = "The context is near its limit" *) input ctx_high,
+    (* means = "The budget is spent" *) input budget_low,
+    (* means = "The model wants a subagent" *) input sub_req,
+    (* means = "A subagent finished" *) input sub_done,
+    (* means = "The model needs a secret" *) input secret_req,
+    (* means = "The vault allows it" *) input vault_ok,
+    (* means = "The judge accepts the work" *) input judge_ok,
+    (* means = "Where the session runs", values = "hosted, own, partner, unused" *)
     input [1:0] env,
 
-    output reg   call_model,
-    output       run_fn,
-    output       run_mcp,
-    output       run_builtin,
-    output reg   tool_search,
-    output       tool_parallel,
-    output reg   compact,
-    output reg   spawn_sub,
-    output reg   wait_sub,
-    output reg   vault_grant,
-    output reg   finish,
-    output       pay,
-    output reg   abort,
+    (* means = "Call the model" *) output reg call_model,
+    (* means = "Run a function tool" *) output run_fn,
+    (* means = "Run an MCP tool" *) output run_mcp,
+    (* means = "Run a builtin tool" *) output run_builtin,
+    (* means = "Search for the tool's definition" *) output reg tool_search,
+    (* means = "Make the calls in parallel" *) output tool_parallel,
+    (* means = "Compact the context" *) output reg compact,
+    (* means = "Start a subagent" *) output reg spawn_sub,
+    (* means = "Wait for a subagent" *) output reg wait_sub,
+    (* means = "Hand over the secret" *) output reg vault_grant,
+    (* means = "Finish the session" *) output reg finish,
+    (* means = "Pay the worker" *) output pay,
+    (* means = "Abort the session" *) output reg abort,
+    (* means = "Use this environment", values = "hosted, own, partner, unused" *)
     output [1:0] env_sel
 );
   localparam MODEL = 0, TOOL = 1, SUB = 2, DONE = 3;
 
-  reg [1:0]                         phase;
+  (* means = "What the agent is waiting for", values = "MODEL, TOOL, SUB, DONE" *)
+  reg [1:0] phase;
+  (* means = "Retries of this tool call", cap = MAX_RETRIES *)
   reg [$clog2(MAX_RETRIES + 1)-1:0] retries;
-  reg [$clog2(MAX_SUBS + 1)-1:0]    subs;
-  reg [$clog2(TURN_CAP + 1)-1:0]    turns;
+  (* means = "Subagents running", cap = MAX_SUBS *)
+  reg [$clog2(MAX_SUBS + 1)-1:0] subs;
+  (* means = "Turns used", cap = TURN_CAP *)
+  reg [$clog2(TURN_CAP + 1)-1:0] turns;
   (* pin = "env" *) reg [1:0]       kept_env;
 
   reg run;

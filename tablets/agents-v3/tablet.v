@@ -11,47 +11,66 @@ module agents_v3 #(
 ) (
     input clk,
 
-    input       model_done,
-    input       model_tool,
+    (* means = "The model gave its final answer" *) input model_done,
+    (* means = "The model asked for a tool" *) input model_tool,
+    (* means = "The kind of tool", values = "function, MCP, builtin, builtin" *)
     input [1:0] tool_type,
-    input       tool_known,
-    input       tool_batch,
-    input       tool_ok,
-    input       ctx_high,
-    input       budget_low,
-    input       sub_req,
-    input       sub_done,
-    input       sub_fail,
-    input       secret_req,
-    input       vault_ok,
+    (* means = "The tool's definition is loaded" *) input tool_known,
+    (* means = "Several calls were asked for at once" *) input tool_batch,
+    (* means = "The last tool call worked" *) input tool_ok,
+    (* means = "The context is near its limit" *) input ctx_high,
+    (* means = "The budget is spent" *) input budget_low,
+    (* means = "The model wants a subagent" *) input sub_req,
+    (* means = "A subagent finished" *) input sub_done,
+    (* means = "A subagent failed" *) input sub_fail,
+    (* means = "The model needs a secret" *) input secret_req,
+    (* means = "The vault allows it" *) input vault_ok,
+    (* means = "The judge's grade", values = "none, partial, full, reserved" *)
     input [1:0] judge,
 
-    output reg   call_model,
-    output       run_fn,
-    output       run_mcp,
-    output       run_builtin,
-    output reg   tool_search,
-    output       tool_parallel,
-    output reg   compact,
-    output reg   spawn_sub,
-    output reg   wait_sub,
-    output reg   vault_grant,
-    output reg   finish,
+    (* means = "Call the model" *) output reg call_model,
+    (* means = "Run a function tool" *) output run_fn,
+    (* means = "Run an MCP tool" *) output run_mcp,
+    (* means = "Run a builtin tool" *) output run_builtin,
+    (* means = "Search for the tool's definition" *) output reg tool_search,
+    (* means = "Make the calls in parallel" *) output tool_parallel,
+    (* means = "Compact the context" *) output reg compact,
+    (* means = "Start a subagent" *) output reg spawn_sub,
+    (* means = "Wait for a subagent" *) output reg wait_sub,
+    (* means = "Hand over the secret" *) output reg vault_grant,
+    (* means = "Finish the session" *) output reg finish,
+    (* means = "Pay the worker", values = "none, partial, full, reserved" *)
     output [1:0] pay,
-    output       abort,
+    (* means = "Abort the session" *) output abort,
+    (* means = "Give the reason",
+       code_1 = "budget spent",
+       code_2 = "turn cap reached",
+       code_3 = "too many tool retries",
+       code_4 = "too many subagent failures",
+       code_5 = "vault denied a secret",
+       code_6 = "compaction did not help",
+       code_7 = "too many tool searches" *)
     output reg [2:0] code
 );
   localparam MODEL = 0, TOOL = 1, SUB = 2, DONE = 3;
   localparam BUDGET = 1, TURNS = 2, RETRIES = 3, SUB_FAILS = 4, VAULT = 5, COMPACTION = 6, SEARCHES = 7;
 
-  reg [1:0]                           phase;
-  reg [$clog2(MAX_RETRIES + 1)-1:0]   retries;
-  reg [$clog2(MAX_SUBS + 1)-1:0]      subs;
+  (* means = "What the agent is waiting for", values = "MODEL, TOOL, SUB, DONE" *)
+  reg [1:0] phase;
+  (* means = "Retries of this tool call", cap = MAX_RETRIES *)
+  reg [$clog2(MAX_RETRIES + 1)-1:0] retries;
+  (* means = "Subagents running", cap = MAX_SUBS *)
+  reg [$clog2(MAX_SUBS + 1)-1:0] subs;
+  (* means = "Subagents that failed", cap = MAX_SUB_FAILS *)
   reg [$clog2(MAX_SUB_FAILS + 2)-1:0] sub_fails;
-  reg [$clog2(TURN_CAP + 1)-1:0]      turns;
-  reg [$clog2(MAX_COMPACTS + 1)-1:0]  compacts;
-  reg [$clog2(MAX_WAITS + 1)-1:0]     waits;
-  reg [$clog2(MAX_SEARCHES + 1)-1:0]  searches;
+  (* means = "Turns used", cap = TURN_CAP *)
+  reg [$clog2(TURN_CAP + 1)-1:0] turns;
+  (* means = "Compactions in a row", cap = MAX_COMPACTS *)
+  reg [$clog2(MAX_COMPACTS + 1)-1:0] compacts;
+  (* means = "Ticks spent waiting", cap = MAX_WAITS *)
+  reg [$clog2(MAX_WAITS + 1)-1:0] waits;
+  (* means = "Tool searches in a row", cap = MAX_SEARCHES *)
+  reg [$clog2(MAX_SEARCHES + 1)-1:0] searches;
 
   wire listening = phase == MODEL || phase == SUB;
   wire timeout   = phase == SUB && waits >= MAX_WAITS && !sub_done && !sub_fail;

@@ -108,7 +108,7 @@ export async function optimizeTablet(tablet: Tablet, options: OptimizeOptions = 
   }
   await assertEquivalent(logic, toLogic(start), "the tablet and its new layout", {});
   const [best, steps] = await search(start, seed, options);
-  const smaller = toTablet(layOut(toLogic(best)), nameAfter(tablet), tablet.pins);
+  const smaller = toTablet(layOut(toLogic(best)), nameAfter(tablet), tablet.pins, tablet.legend);
   await assertEquivalent(toLogic(best), toLogic(smaller), "the smallest circuit and its bytes", {});
   return { tablet: nandCount(smaller) < nandCount(tablet) ? smaller : tablet, seed, steps };
 }
