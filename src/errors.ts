@@ -16,6 +16,24 @@ export class IncompleteError extends TabletError {
   override readonly exitCode: number = 3;
 }
 
+/** A request that is turned down, with the HTTP status that says why. */
+export class RequestError extends TabletError {
+  override name = "RequestError";
+  override readonly exitCode: number;
+  readonly status: number;
+
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+    this.exitCode = status === 409 ? 1 : 2;
+  }
+}
+
+/** The request is well formed, but the present state does not allow it. */
+export function conflict(message: string): RequestError {
+  return new RequestError(409, message);
+}
+
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

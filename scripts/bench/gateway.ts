@@ -16,8 +16,8 @@ import { readTraceFile } from "../../src/files/traces.ts";
 import { formatCount } from "../../src/format.ts";
 import { callGateway, findGateway, type GatewayAddress } from "../../src/gateway/call.ts";
 import { gatewayClient } from "../../src/gateway/client.ts";
-import { openJournal } from "../../src/gateway/journal.ts";
-import { localSessions, type Sessions } from "../../src/gateway/sessions.ts";
+import { openJournal } from "../../src/journal/journal.ts";
+import { localSessions, type Sessions } from "../../src/govern/sessions.ts";
 import { BUILT_CLI, inScratch, type Measurement, percentile, timeCall, timeCommand, timeNode } from "./measure.ts";
 
 const BUILT_HOOK = fileURLToPath(new URL("../../dist/adapters/hook.js", import.meta.url));

@@ -7,7 +7,7 @@ import { bundledTablet } from "../../src/files/tablets.ts";
 import { formatCount } from "../../src/format.ts";
 import { openSession, runLoop } from "../../src/harness/loop.ts";
 import { runTask } from "../../src/harness/run.ts";
-import { openSessionStore } from "../../src/harness/store.ts";
+import { openSessionStore } from "../../src/gateway/store.ts";
 import { TASK_FORMAT } from "../../src/harness/task-schema.ts";
 import { parseTask } from "../../src/harness/task.ts";
 import type { JsonObject } from "../../src/netlist/json.ts";

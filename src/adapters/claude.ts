@@ -1,4 +1,4 @@
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import { denial, signed } from "./denial.ts";
 import { commonHooks, type HookClient, type HookInput } from "./hook-client.ts";
 

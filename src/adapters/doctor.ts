@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../errors.ts";
 import { callGateway, findGateway } from "../gateway/call.ts";
-import { digestOf } from "../gateway/links.ts";
-import { readJournal } from "../gateway/reader.ts";
+import { digestOf } from "../journal/hash-chain.ts";
+import { readJournal } from "../journal/reader.ts";
 import { runCommand } from "../files/command.ts";
 import { parseObject } from "../netlist/json.ts";
-import { MEMO } from "./conversation.ts";
+import { MEMO } from "../govern/conversation.ts";
 import { PROBE_PREFIX, PROBE_REFUSAL } from "./input.ts";
 import { checkOneScope, readIfPresent } from "./install.ts";
 import {

@@ -1,10 +1,10 @@
-import type { OpenRequest } from "../gateway/requests.ts";
-import { knownInputs, requirePins } from "../harness/pins.ts";
-import { type Conversation, type Episode, type Lane, lanesOf, type Terms } from "./conversation.ts";
-import type { AgentEvent } from "./events.ts";
+import type { OpenRequest } from "../journal/records.ts";
+import { knownInputs, requirePins } from "../govern/observe.ts";
+import { type Conversation, type Episode, type Lane, lanesOf, type Terms } from "../govern/conversation.ts";
+import type { AgentEvent } from "../govern/events.ts";
 import { abandonCalls, type Ledger, tick } from "./lane.ts";
-import type { Policy } from "./policy.ts";
-import { MAPPING_VERSION, PROFILES } from "./profiles.ts";
+import type { Policy } from "../gateway/policy.ts";
+import { MAPPING_VERSION, PROFILES } from "../govern/profiles.ts";
 
 /** One event being mapped. */
 export interface Scope extends Ledger {

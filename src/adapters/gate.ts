@@ -2,7 +2,7 @@ import { messageOf } from "../errors.ts";
 import { callGateway, DECISION_TIMEOUT_MS, findGateway, type GatewayAddress } from "../gateway/call.ts";
 import { parseObject } from "../netlist/json.ts";
 import { undecided } from "./denial.ts";
-import type { AgentEvent, Decision } from "./events.ts";
+import type { AgentEvent, Decision } from "../govern/events.ts";
 
 /** How an adapter that runs inside its agent reaches the gateway. */
 export interface GateOptions {

@@ -1,16 +1,15 @@
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { TabletError } from "../errors.ts";
-import { conflict } from "../gateway/errors.ts";
-import type { Journal } from "../gateway/journal.ts";
-import { payObstacle } from "../gateway/session.ts";
-import { freezeWork, gradeFrozen, NO_GRADE } from "../harness/deliverable.ts";
-import { judgeFingerprint } from "../harness/judge-files.ts";
-import type { Grading } from "../harness/judge.ts";
+import { conflict, TabletError } from "../errors.ts";
+import type { Policy } from "../gateway/policy.ts";
+import { MEMO, type Submission } from "../govern/conversation.ts";
+import type { Journal } from "../journal/journal.ts";
+import { payObstacle } from "../journal/session.ts";
+import { freezeWork, gradeFrozen, NO_GRADE } from "../judge/deliverable.ts";
+import type { Grading } from "../judge/judge.ts";
+import { judgeFingerprint } from "../judge/judge-files.ts";
 import { GRADES } from "../netlist/known.ts";
-import { MEMO, type Submission } from "./conversation.ts";
 import { type Ledger, tick, whyOver } from "./lane.ts";
-import type { Policy } from "./policy.ts";
 
 /** Where the frozen deliverable of a session is kept until it is graded; for good if the session has a job. */
 export function deliverablePath(directory: string, session: string): string {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import type { JsonObject } from "../netlist/json.ts";
-import type { Decision, EventBody } from "./events.ts";
+import type { Decision, EventBody } from "../govern/events.ts";
 import { describeInput } from "./input.ts";
 
 /** The fields of a hook's input that the adapters read. Claude Code and Codex share their names. */

@@ -1,10 +1,10 @@
 export { type Diagnosis, diagnose, type Finding } from "./doctor.ts";
-export type { AgentEvent, ClientName, Decision } from "./events.ts";
+export type { AgentEvent, ClientName, Decision } from "../govern/events.ts";
 export type { GateOptions } from "./gate.ts";
-export { createGovernor, type Governor } from "./governor.ts";
+export { createGovernor, type Governor } from "../gateway/governor.ts";
 export { applyChange, type Change, planInstall, planUninstall } from "./install.ts";
 export { type Installable, type Installation, settingsFile } from "./installation.ts";
 export { type AgentsOptions, type GovernedRun, governRun } from "./openai-agents.ts";
 export { piExtension, type PiOptions } from "./pi.ts";
-export { DEFAULT_POLICY, type Policy, readPolicy } from "./policy.ts";
+export { DEFAULT_POLICY, type Policy, readPolicy } from "../gateway/policy.ts";
 export { adapterRoutes, answerHook } from "./routes.ts";

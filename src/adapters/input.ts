@@ -1,4 +1,4 @@
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 
 /** Starts the name of the file that `hooks doctor` has an agent try to write. */
 export const PROBE_PREFIX = "tablet-doctor-";

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { TabletError, within } from "../errors.ts";
 import { readFileWith, withFile, writeFileWhole } from "../files/io.ts";
 import { createDataFolder } from "../files/folder.ts";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import { decodeText } from "../netlist/text.ts";
 import {
   blankSettings,

@@ -1,13 +1,13 @@
-import type { Draft, Journal } from "../gateway/journal.ts";
-import type { Provenance } from "../gateway/links.ts";
-import type { Evidence } from "../gateway/requests.ts";
-import { knownInputs, reportInputs } from "../harness/pins.ts";
+import type { Draft, Journal } from "../journal/journal.ts";
+import type { Provenance } from "../journal/hash-chain.ts";
+import type { Evidence } from "../journal/records.ts";
+import { knownInputs, reportInputs } from "../govern/observe.ts";
 import { parseHex } from "../netlist/bits.ts";
 import { describeEnding } from "../netlist/ending.ts";
 import { decodeFields, encodeFields, type FieldValues } from "../netlist/pins.ts";
 import { step } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import type { Episode, Grant, Lane } from "./conversation.ts";
+import type { Episode, Grant, Lane } from "../govern/conversation.ts";
 
 /** A transaction on the journal. */
 export interface Ledger {

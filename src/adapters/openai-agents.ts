@@ -1,9 +1,9 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { quote, RefusedError, TabletError } from "../errors.ts";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import { signed } from "./denial.ts";
-import type { Decision, EventBody, EventOf } from "./events.ts";
+import type { Decision, EventBody, EventOf } from "../govern/events.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
 import { describeInput } from "./input.ts";
 

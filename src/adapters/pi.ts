@@ -1,6 +1,6 @@
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import { signed } from "./denial.ts";
-import type { Decision, EventBody, EventOf } from "./events.ts";
+import type { Decision, EventBody, EventOf } from "../govern/events.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
 import { describeInput } from "./input.ts";
 

@@ -1,14 +1,14 @@
 import { z } from "zod";
 import { messageOf, TabletError } from "../errors.ts";
 import { MAX_FILE_BYTES } from "../files/io.ts";
-import { parseRequest } from "../gateway/requests.ts";
+import { parseRequest } from "../journal/records.ts";
 import type { Route } from "../gateway/route.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { denial, undecided } from "./denial.ts";
-import { type AgentEvent, agentEvent, decisionReply, type EventContext } from "./events.ts";
-import type { Governor } from "./governor.ts";
+import { type AgentEvent, agentEvent, decisionReply, type EventContext } from "../govern/events.ts";
+import type { Governor } from "../gateway/governor.ts";
 import { hookInput } from "./hook-client.ts";
 
 const HOOK_CLIENTS = { claude, codex };

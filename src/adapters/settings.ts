@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { type JsonObject, parseObject } from "../netlist/json.ts";
 import { decodeText } from "../netlist/text.ts";

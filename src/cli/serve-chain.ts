@@ -1,6 +1,6 @@
 import { connect } from "../chain/connect.ts";
 import { messageOf } from "../errors.ts";
-import type { Journal } from "../gateway/journal.ts";
+import type { Journal } from "../journal/journal.ts";
 import { type Locator, startSpotChecks } from "../gateway/spot-checks.ts";
 import { createWitness, type Witness } from "../gateway/witness.ts";
 import type { Hex } from "../netlist/bits.ts";

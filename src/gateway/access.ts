@@ -2,9 +2,8 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import type { IncomingHttpHeaders } from "node:http";
 import { join } from "node:path";
-import { TabletError } from "../errors.ts";
+import { RequestError, TabletError } from "../errors.ts";
 import { TOKEN_FILE } from "./call.ts";
-import { GatewayError } from "./errors.ts";
 
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
 
@@ -23,14 +22,14 @@ export function chooseToken(directory: string, given?: string): string {
 
 /** Refuses what a web page could send: a request to a name rebound to loopback, or one from another origin. */
 export function checkCaller({ host = "", origin }: IncomingHttpHeaders): void {
-  if (!LOOPBACK_HOST.test(host)) throw new GatewayError(403, "the Host header must name loopback");
-  if (origin !== undefined && origin !== `http://${host}`) throw new GatewayError(403, "foreign origins are refused");
+  if (!LOOPBACK_HOST.test(host)) throw new RequestError(403, "the Host header must name loopback");
+  if (origin !== undefined && origin !== `http://${host}`) throw new RequestError(403, "foreign origins are refused");
 }
 
 /** Refuses a request that does not carry the token. */
 export function checkToken({ authorization = "" }: IncomingHttpHeaders, token: string): void {
   const [given, wanted] = [/^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? "", token].map((text) => Buffer.from(text));
   if (given.length !== wanted.length || !timingSafeEqual(given, wanted)) {
-    throw new GatewayError(401, "send the gateway's token as Authorization: Bearer TOKEN");
+    throw new RequestError(401, "send the gateway's token as Authorization: Bearer TOKEN");
   }
 }

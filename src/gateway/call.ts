@@ -1,5 +1,4 @@
-import { TabletError } from "../errors.ts";
-import { GatewayError } from "./errors.ts";
+import { RequestError, TabletError } from "../errors.ts";
 
 // Importing node:http as a module would also load fetch, which alone takes a command hook over its time budget.
 const { request } = process.getBuiltinModule("node:http");
@@ -26,7 +25,7 @@ export function findGateway(directory: string = process.env.TABLET_DATA || DEFAU
     try {
       return readFileSync(`${directory}/${name}`, "utf8").trim();
     } catch {
-      throw new GatewayError(503, missing);
+      throw new RequestError(503, missing);
     }
   };
   return {
@@ -35,9 +34,9 @@ export function findGateway(directory: string = process.env.TABLET_DATA || DEFAU
   };
 }
 
-function refusal(status: number, text: string): GatewayError {
+function refusal(status: number, text: string): RequestError {
   const message = /^\{"error":(".*")\}$/.exec(text)?.[1];
-  return new GatewayError(status, message ? (JSON.parse(message) as string) : `the gateway answered ${status}`);
+  return new RequestError(status, message ? (JSON.parse(message) as string) : `the gateway answered ${status}`);
 }
 
 /** One request: a POST if it has a body. It never goes through a proxy, which would see the token. */
@@ -53,7 +52,7 @@ export function callGateway(
   return new Promise<[number, string]>((resolve, reject) => {
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const fail = (error: NodeJS.ErrnoException): void =>
-      reject(new GatewayError(503, `the gateway at ${url} does not answer (${error.code ?? error.message})`));
+      reject(new RequestError(503, `the gateway at ${url} does not answer (${error.code ?? error.message})`));
     const outgoing = request(new URL(path, url), { method: body === undefined ? "GET" : "POST", headers }, (reply) => {
       let text = "";
       reply.setEncoding("utf8").on("data", (part: string) => (text += part));

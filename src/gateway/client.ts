@@ -1,8 +1,8 @@
 import { type JsonObject, parseObject } from "../netlist/json.ts";
 import { callGateway, findGateway, type GatewayAddress } from "./call.ts";
-import type { Sessions } from "./sessions.ts";
+import type { Sessions } from "../govern/sessions.ts";
 
-/** A gateway over HTTP. Failures are `GatewayError`s with the status of the reply, or 503 if there was none. */
+/** A gateway over HTTP. Failures are `RequestError`s with the status of the reply, or 503 if there was none. */
 export interface GatewayClient extends Sessions {
   /** Has the witness sign a verdict, given and returned as the JSON of a verdict file. */
   cosign(session: string, verdict: JsonObject): Promise<JsonObject>;

@@ -1,20 +1,20 @@
 import { z } from "zod";
+import { conflict } from "../errors.ts";
+import { localSessions } from "../govern/sessions.ts";
+import type { Journal } from "../journal/journal.ts";
+import {
+  eventRequest,
+  type EventRequest,
+  listRequest,
+  type ListRequest,
+  openRequest,
+  type OpenRequest,
+  stepRequest,
+  type StepRequest,
+} from "../journal/records.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { chunked } from "./chunked.ts";
-import { conflict } from "./errors.ts";
-import type { Journal } from "./journal.ts";
-import {
-  type EventRequest,
-  eventRequest,
-  type ListRequest,
-  listRequest,
-  type OpenRequest,
-  openRequest,
-  type StepRequest,
-  stepRequest,
-} from "./requests.ts";
 import type { Route } from "./route.ts";
-import { localSessions } from "./sessions.ts";
 import type { Witness } from "./witness.ts";
 
 const summaryReply = z.looseObject({

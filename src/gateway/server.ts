@@ -2,14 +2,13 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import fastify, { type FastifyError, type FastifyInstance } from "fastify";
 import { z } from "zod";
-import { messageOf, TabletError } from "../errors.ts";
+import { messageOf, RequestError, TabletError } from "../errors.ts";
 import { writeFileWhole } from "../files/io.ts";
+import type { Journal } from "../journal/journal.ts";
 import { parseObject } from "../netlist/json.ts";
 import { decodeText } from "../netlist/text.ts";
 import { checkCaller, checkToken, chooseToken } from "./access.ts";
 import { ADDRESS_FILE, type GatewayAddress } from "./call.ts";
-import { GatewayError } from "./errors.ts";
-import type { Journal } from "./journal.ts";
 import { describeRoutes } from "./openapi.ts";
 import type { Route } from "./route.ts";
 import { sessionRoutes } from "./routes.ts";
@@ -48,11 +47,11 @@ function createApp(routes: readonly Route[], token: string, warn: ServerOptions[
     done();
   });
   app.setNotFoundHandler(() => {
-    throw new GatewayError(404, "there is no such route; GET /openapi.json lists them");
+    throw new RequestError(404, "there is no such route; GET /openapi.json lists them");
   });
   app.setErrorHandler((error: FastifyError, _, reply) => {
     const expected = error instanceof TabletError ? 400 : error.statusCode;
-    const status = error instanceof GatewayError ? error.status : (expected ?? 500);
+    const status = error instanceof RequestError ? error.status : (expected ?? 500);
     if (status === 500) warn?.(error.stack ?? error.message);
     if (status === 401) reply.header("www-authenticate", "Bearer");
     return reply

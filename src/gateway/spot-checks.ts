@@ -4,8 +4,8 @@ import { stepOnChain } from "../chain/processor.ts";
 import { messageOf } from "../errors.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import type { CircuitLocation } from "../netlist/circuit.ts";
-import type { Journal, TickId } from "./journal.ts";
-import type { TickRecord } from "./session.ts";
+import type { Journal, TickId } from "../journal/journal.ts";
+import type { TickRecord } from "../journal/session.ts";
 
 /** Finds a tablet on chain by its hash, or throws. */
 export type Locator = (tablet: Hex) => Promise<{ client: Client; location: CircuitLocation }>;

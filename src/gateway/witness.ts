@@ -4,12 +4,11 @@ import { getJob } from "../chain/jobs.ts";
 import type { Signer } from "../chain/send.ts";
 import { cosignVerdict, type Verdict, verdictTypedData } from "../chain/verdict.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
-import { RefusedError, TabletError } from "../errors.ts";
+import { conflict, RefusedError, RequestError, TabletError } from "../errors.ts";
+import type { Journal } from "../journal/journal.ts";
+import { payObstacle, type Session } from "../journal/session.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { parseTraceFile } from "../trace/file.ts";
-import { conflict, GatewayError } from "./errors.ts";
-import type { Journal } from "./journal.ts";
-import { payObstacle, type Session } from "./session.ts";
 import type { SpotChecker } from "./spot-checks.ts";
 
 /** What a witness signs with, and where. */
@@ -56,8 +55,8 @@ export function createWitness(journal: Journal, key: () => Promise<WitnessKey>, 
     const verdict = parseVerdict(json);
     checkSession(session, verdict);
     const signed = await sign(id, verdict).catch((error: unknown) => {
-      if (error instanceof GatewayError || !(error instanceof TabletError)) throw error;
-      throw new GatewayError(error instanceof RefusedError ? 409 : 502, error.message);
+      if (error instanceof RequestError || !(error instanceof TabletError)) throw error;
+      throw new RequestError(error instanceof RefusedError ? 409 : 502, error.message);
     });
     // The signature leaves only once it is on record, and only if nothing went wrong while the chain was being asked.
     await journal.write((draft) => {

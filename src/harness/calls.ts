@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { quote, TabletError } from "../errors.ts";
-import { digestOf } from "../gateway/links.ts";
-import { type EventRequest, NOT_STARTED } from "../gateway/requests.ts";
+import { digestOf } from "../journal/hash-chain.ts";
+import { type EventRequest, NOT_STARTED } from "../journal/records.ts";
 import type { AgentState } from "./checkpoint.ts";
 import type { PendingCall } from "./intents.ts";
 import type { Outcome } from "./tools/tool.ts";

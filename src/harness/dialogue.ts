@@ -1,5 +1,5 @@
 import { quote } from "../errors.ts";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import type { Role, Shared } from "./agent.ts";
 import { addMessage, addReply, answerCall, compact, estimateTokens } from "./conversation.ts";
 import {

@@ -4,8 +4,8 @@ import { quote, TabletError } from "../errors.ts";
 import { withFile, writeFileWhole } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Spending } from "./budget.ts";
-import type { WorkFile } from "./deliverable.ts";
-import type { Grading } from "./judge.ts";
+import type { WorkFile } from "../judge/deliverable.ts";
+import type { Grading } from "../judge/judge.ts";
 import { readStored } from "./stored.ts";
 
 const RUN_FORMAT = { format: "agent-tablet/run", version: 1 } as const;

@@ -1,8 +1,8 @@
 import { RefusedError } from "../errors.ts";
-import type { Provenance } from "../gateway/links.ts";
-import type { SessionSummary } from "../gateway/reader.ts";
-import type { EventRequest, Evidence, OpenRequest } from "../gateway/requests.ts";
-import type { Sessions } from "../gateway/sessions.ts";
+import type { Provenance } from "../journal/hash-chain.ts";
+import type { SessionSummary } from "../journal/reader.ts";
+import type { EventRequest, Evidence, OpenRequest } from "../journal/records.ts";
+import type { Sessions } from "../govern/sessions.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { type Ending, endingOf } from "../netlist/ending.ts";
 import { decodeFields, describeBits, encodeFields, type FieldValues } from "../netlist/pins.ts";

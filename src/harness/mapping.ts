@@ -1,11 +1,11 @@
-import { digestOf, type Provenance } from "../gateway/links.ts";
-import { printable } from "../gateway/requests.ts";
+import { digestOf, type Provenance } from "../journal/hash-chain.ts";
+import { printable } from "../journal/records.ts";
 import { fieldsOf } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { labelOf } from "./calls.ts";
 import type { Observation } from "./loop.ts";
 import type { Intent } from "./intents.ts";
-import { TOOL_PINS } from "./pins.ts";
+import { TOOL_PINS } from "../govern/observe.ts";
 
 /** Names the harness and the version of this mapping in every session's header. */
 export const CLIENT = "harness:1";

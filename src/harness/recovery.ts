@@ -1,8 +1,7 @@
-import { RefusedError } from "../errors.ts";
-import type { GatewayError } from "../gateway/errors.ts";
-import type { SessionSummary } from "../gateway/reader.ts";
-import { NOT_STARTED } from "../gateway/requests.ts";
-import type { Sessions } from "../gateway/sessions.ts";
+import { RefusedError, type RequestError } from "../errors.ts";
+import type { Sessions } from "../govern/sessions.ts";
+import type { SessionSummary } from "../journal/reader.ts";
+import { NOT_STARTED } from "../journal/records.ts";
 import { blocks, labelOf, pendingCalls, type Resolution, resolveCall } from "./calls.ts";
 import { type AgentState, writeCheckpoint } from "./checkpoint.ts";
 import type { RunFolder } from "./folder.ts";
@@ -11,7 +10,7 @@ import type { RunFolder } from "./folder.ts";
 function findSession(sessions: Sessions, id: string): Promise<SessionSummary | undefined> {
   return sessions
     .summary(id)
-    .catch((error: GatewayError) => (error.status === 404 ? undefined : Promise.reject(error)));
+    .catch((error: RequestError) => (error.status === 404 ? undefined : Promise.reject(error)));
 }
 
 /**

@@ -1,33 +1,32 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
-import { IncompleteError, quote, TabletError } from "../errors.ts";
+import { IncompleteError, quote, type RequestError, TabletError } from "../errors.ts";
 import { writeFileWhole } from "../files/io.ts";
 import { plural } from "../format.ts";
-import type { GatewayError } from "../gateway/errors.ts";
-import { digestOf } from "../gateway/links.ts";
-import type { SessionSummary } from "../gateway/reader.ts";
-import type { EventRequest } from "../gateway/requests.ts";
-import type { Sessions } from "../gateway/sessions.ts";
+import { requirePins } from "../govern/observe.ts";
+import type { Sessions } from "../govern/sessions.ts";
+import { digestOf } from "../journal/hash-chain.ts";
+import type { SessionSummary } from "../journal/reader.ts";
+import type { EventRequest } from "../journal/records.ts";
+import { gradeWork } from "../judge/grading.ts";
+import type { Grading } from "../judge/judge.ts";
+import { checkJudgeExists, judgeFingerprint } from "../judge/judge-files.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Shared } from "./agent.ts";
+import { runTeam } from "./agents.ts";
 import { NOTHING_SPENT, type Spending, startBudget } from "./budget.ts";
 import { checkResolutions, describeCall, type OpenCall, pendingCalls, type Resolution } from "./calls.ts";
 import { readCheckpoints } from "./checkpoint.ts";
-import { lockFolder, readRecord, type RunFolder, runFolder, type RunRecord, writeRecord } from "./folder.ts";
-import { gradeWork } from "./grading.ts";
-import { checkJudgeExists, judgeFingerprint } from "./judge-files.ts";
-import type { Grading } from "./judge.ts";
+import { openPlaces } from "./environments.ts";
+import { lockFolder, readRecord, runFolder, type RunFolder, type RunRecord, writeRecord } from "./folder.ts";
 import type { SessionOptions } from "./loop.ts";
 import { CLIENT, provenanceFor } from "./mapping.ts";
 import type { ModelEndpoint } from "./model.ts";
-import { requirePins } from "./pins.ts";
-import { openPlaces } from "./places.ts";
 import { accountForCalls, checkCheckpoints } from "./recovery.ts";
-import { httpUrl } from "./task-schema.ts";
 import type { Task } from "./task.ts";
-import { runTeam } from "./team.ts";
+import { httpUrl } from "./task-schema.ts";
 import { openToolbox } from "./tools/toolbox.ts";
 import { openVault } from "./vault.ts";
 
@@ -190,7 +189,7 @@ export async function runTask(task: Task, options: RunOptions): Promise<RunResul
     return { summary, error, grading: record.grading, spent: record.spent ?? NOTHING_SPENT, calls, folder };
   } catch (error) {
     // A run whose session never opened has nothing to keep.
-    const opened = resume ?? (await sessions.summary(root).catch((fault: GatewayError) => fault.status !== 404));
+    const opened = resume ?? (await sessions.summary(root).catch((fault: RequestError) => fault.status !== 404));
     if (!opened) await rm(folder.path, { recursive: true, force: true });
     throw error;
   } finally {

@@ -7,7 +7,7 @@ import { parseLocation } from "../netlist/circuit.ts";
 import { checkFormat, type JsonObject } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
 import { isRelativeWord } from "../files/command.ts";
-import type { Judge } from "./judge.ts";
+import type { Judge } from "../judge/judge.ts";
 import { CONTROL_TOOLS } from "./intents.ts";
 import { TASK_FORMAT, type TaskFile, taskSchema, type ToolSpec } from "./task-schema.ts";
 

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import fc from "fast-check";
-import { auditTraceFile } from "../../src/gateway/audit.ts";
-import { describeExplanation } from "../../src/gateway/describe.ts";
+import { auditTraceFile } from "../../src/journal/audit.ts";
+import { describeExplanation } from "../../src/journal/describe.ts";
 import { cleanUp, PAID, play, save, startGateway } from "../gateway/support/gateway.ts";
 import { scratch, start, tablet } from "../support/cli.ts";
 import { hookAgent, installHooks, isDenial, primesJudge } from "./support/agent.ts";
@@ -68,7 +68,6 @@ describe("faults that users of other agent hooks have reported", () => {
       "adapters/hook.ts",
       "adapters/denial.ts",
       "gateway/call.ts",
-      "gateway/errors.ts",
       "src/errors.ts",
     ]);
   });

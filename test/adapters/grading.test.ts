@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { readPolicy } from "../../src/adapters/policy.ts";
+import { readPolicy } from "../../src/gateway/policy.ts";
 import { cleanUp, failure, save, startGateway } from "../gateway/support/gateway.ts";
 import { scratch } from "../support/cli.ts";
 import { hookAgent, isDenial, primesJudge } from "./support/agent.ts";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { MAX_BATCH } from "../../src/adapters/calls.ts";
-import { describeRecord } from "../../src/gateway/describe.ts";
+import { MAX_BATCH } from "../../src/govern/gate.ts";
+import { describeRecord } from "../../src/journal/describe.ts";
 import { parseHex } from "../../src/netlist/bits.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { cleanUp, startGateway } from "../gateway/support/gateway.ts";

@@ -5,7 +5,7 @@ import { parseVerdict } from "../../src/chain/verdict-file.ts";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { tabletChooser } from "../../src/files/traces.ts";
-import { readHashChain } from "../../src/gateway/hash-chain.ts";
+import { readHashChain } from "../../src/journal/trace-chain.ts";
 import { parseTask } from "../../src/harness/task.ts";
 import { parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";

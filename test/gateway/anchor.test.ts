@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { auditTraceFile } from "../../src/gateway/audit.ts";
+import { auditTraceFile } from "../../src/journal/audit.ts";
 import { formatTraceFile } from "../../src/trace/file.ts";
 import { session, startWorld } from "../support/chain.ts";
 import { tablet } from "../support/cli.ts";

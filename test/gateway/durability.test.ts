@@ -1,8 +1,8 @@
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { explainSession } from "../../src/gateway/explain.ts";
-import { readJournal } from "../../src/gateway/reader.ts";
+import { explainSession } from "../../src/journal/explain.ts";
+import { readJournal } from "../../src/journal/reader.ts";
 import { cleanUp, eventually, failure, onSmallDisk, play, startGateway, startServe } from "./support/gateway.ts";
 
 describe("the journal under faults", () => {

@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import fc from "fast-check";
 import { bundledTablet } from "../../src/files/tablets.ts";
-import { digestOf } from "../../src/gateway/links.ts";
-import { applyTick, MAX_TICKS, newSession } from "../../src/gateway/session.ts";
+import { digestOf } from "../../src/journal/hash-chain.ts";
+import { applyTick, MAX_TICKS, newSession } from "../../src/journal/session.ts";
 import { toHex } from "../../src/netlist/bits.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
 import { recordTrace } from "../../src/trace/trace.ts";

@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { verifyTraceFile } from "../../src/files/traces.ts";
-import { NOT_STARTED } from "../../src/gateway/requests.ts";
+import { NOT_STARTED } from "../../src/journal/records.ts";
 import { readTask, runTask } from "../../src/harness/index.ts";
 import { tablet } from "../support/cli.ts";
 import { batch, call } from "../support/model.ts";

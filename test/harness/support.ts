@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { bundledTablet } from "../../src/files/tablets.ts";
-import { readJournal } from "../../src/gateway/reader.ts";
+import { readJournal } from "../../src/journal/reader.ts";
 import { openSessionStore, readTask, runTask } from "../../src/harness/index.ts";
 import { parseHex } from "../../src/netlist/bits.ts";
 import { describeBits } from "../../src/netlist/pins.ts";

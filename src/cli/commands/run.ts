@@ -3,7 +3,7 @@ import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { type Resolution, RESOLUTIONS } from "../../harness/calls.ts";
 import { runTask } from "../../harness/run.ts";
-import { openSessionStore } from "../../harness/store.ts";
+import { openSessionStore } from "../../gateway/store.ts";
 import { readTask } from "../../harness/task.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
 import { withSigner } from "../chain-options.ts";

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { createGovernor } from "../../adapters/governor.ts";
-import { readPolicy } from "../../adapters/policy.ts";
+import { createGovernor } from "../../gateway/governor.ts";
+import { readPolicy } from "../../gateway/policy.ts";
 import { adapterRoutes } from "../../adapters/routes.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { plural } from "../../format.ts";
 import { TOKEN_FILE } from "../../gateway/call.ts";
-import { openJournal } from "../../gateway/journal.ts";
+import { openJournal } from "../../journal/journal.ts";
 import { serveJournal } from "../../gateway/server.ts";
 import { parseLocation } from "../../netlist/circuit.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";

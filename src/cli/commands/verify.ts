@@ -2,8 +2,8 @@ import { type Command, Option } from "commander";
 import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { tabletChooser, verifyTraceFile } from "../../files/traces.ts";
-import { type Audit, auditTraceFile } from "../../gateway/audit.ts";
-import type { Flaw, HashChain } from "../../gateway/hash-chain.ts";
+import { type Audit, auditTraceFile } from "../../journal/audit.ts";
+import type { Flaw, HashChain } from "../../journal/trace-chain.ts";
 import type { TabletChooser } from "../../trace/file.ts";
 import { describeVerification } from "../../trace/verify.ts";
 import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
@@ -32,7 +32,7 @@ async function anchorCheck(options: Options): Promise<AnchorCheck> {
   const [{ contractsFor, partyAddress }, { readAnchor }, { anchorFlaw }] = await Promise.all([
     import("../chain-options.ts"),
     import("../../chain/anchors.ts"),
-    import("../../gateway/hash-chain.ts"),
+    import("../../journal/trace-chain.ts"),
   ]);
   const { anchor } = options;
   const contracts = await contractsFor(options);

@@ -17,7 +17,7 @@ import { within } from "../../errors.ts";
 import { hashFile } from "../../files/io.ts";
 import { keepFirstVerdict, readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
 import { plural } from "../../format.ts";
-import { readSessionFile } from "../../gateway/evidence.ts";
+import { readSessionFile } from "../../judge/session-file.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { GRADES } from "../../netlist/known.ts";
 import { tickAt } from "../../trace/trace.ts";

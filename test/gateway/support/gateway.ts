@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createGovernor } from "../../../src/adapters/governor.ts";
-import { DEFAULT_POLICY } from "../../../src/adapters/policy.ts";
+import { createGovernor } from "../../../src/gateway/governor.ts";
+import { DEFAULT_POLICY } from "../../../src/gateway/policy.ts";
 import { adapterRoutes } from "../../../src/adapters/routes.ts";
 import { bundledTablet } from "../../../src/files/tablets.ts";
 import { findGateway } from "../../../src/gateway/call.ts";
 import { gatewayClient } from "../../../src/gateway/client.ts";
-import { explainSession } from "../../../src/gateway/explain.ts";
-import { openJournal } from "../../../src/gateway/journal.ts";
+import { explainSession } from "../../../src/journal/explain.ts";
+import { openJournal } from "../../../src/journal/journal.ts";
 import { serveJournal } from "../../../src/gateway/server.ts";
 import { CLI, scratch, start, startTablet, tablet as runTablet } from "../../support/cli.ts";
 

@@ -1,4 +1,4 @@
-import type { Provenance } from "../gateway/links.ts";
+import type { Provenance } from "../journal/hash-chain.ts";
 import type { ClientName } from "./events.ts";
 
 /** Part of each session's identity. Raise it when the same events would give other ticks. */

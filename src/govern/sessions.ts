@@ -1,11 +1,16 @@
-import { within } from "../errors.ts";
+import { conflict, within } from "../errors.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { SessionSummary } from "../journal/reader.ts";
+import {
+  type EventRequest,
+  type OpenRequest,
+  parseRequest,
+  stepRequest,
+  type StepRequest,
+} from "../journal/records.ts";
+import type { TickRecord } from "../journal/session.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { activeFields, encodeFields, parseBits } from "../netlist/pins.ts";
-import { conflict } from "./errors.ts";
-import type { Journal } from "./journal.ts";
-import type { SessionSummary } from "./reader.ts";
-import { type EventRequest, type OpenRequest, parseRequest, type StepRequest, stepRequest } from "./requests.ts";
-import type { TickRecord } from "./session.ts";
 
 /** The tablet's answer to one tick. */
 export interface StepReply {

@@ -1,8 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
-import { messageOf, TabletError } from "../errors.ts";
-import { GatewayError } from "./errors.ts";
+import { messageOf, RequestError, TabletError } from "../errors.ts";
 import { createDataFolder } from "../files/folder.ts";
 
 const SCHEMA_VERSION = 1;
@@ -52,7 +51,7 @@ function lock(directory: string): () => void {
   } catch (error) {
     holder.close();
     if ((error as { code?: string }).code !== "SQLITE_BUSY") throw error;
-    throw new GatewayError(423, `another gateway is using ${directory}; stop it, or choose another --data`);
+    throw new RequestError(423, `another gateway is using ${directory}; stop it, or choose another --data`);
   }
   return () => {
     holder.exec("ROLLBACK");
@@ -125,7 +124,7 @@ export function openStore(directory: string, writer: boolean): Store {
       db.exec("COMMIT");
       for (const answer of answers) answer();
     } catch (error) {
-      const failure = new GatewayError(
+      const failure = new RequestError(
         507,
         `the journal cannot be written (${messageOf(error)}); nothing was recorded`,
       );
@@ -143,7 +142,7 @@ export function openStore(directory: string, writer: boolean): Store {
     run: (sql, ...values) => void prepared(sql).run(values),
     commit: (work) =>
       new Promise((resolve, reject) => {
-        if (closed) throw new GatewayError(503, "the journal is closed");
+        if (closed) throw new RequestError(503, "the journal is closed");
         if (waiting.push({ work, resolve, reject }) === 1) setImmediate(flush);
       }),
     close(): void {

@@ -1,9 +1,9 @@
 import { dirname, isAbsolute, normalize, resolve, sep } from "node:path";
 import { z } from "zod";
 import { readJsonWith } from "../files/io.ts";
-import { parseRequest } from "../gateway/requests.ts";
-import { checkJudgeExists } from "../harness/judge-files.ts";
-import type { Judge } from "../harness/judge.ts";
+import { parseRequest } from "../journal/records.ts";
+import { checkJudgeExists } from "../judge/judge-files.ts";
+import type { Judge } from "../judge/judge.ts";
 import { taskSchema } from "../harness/task-schema.ts";
 import { checkFormat, type Format } from "../netlist/json.ts";
 

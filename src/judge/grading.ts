@@ -1,9 +1,9 @@
 import { IncompleteError, RefusedError } from "../errors.ts";
-import type { EventRequest } from "../gateway/requests.ts";
+import type { EventRequest } from "../journal/records.ts";
 import { freezeWork, gradeFrozen, NO_GRADE, readRegular, readWork } from "./deliverable.ts";
-import { type RunFolder, type RunRecord, writeRecord } from "./folder.ts";
+import { type RunFolder, type RunRecord, writeRecord } from "../harness/folder.ts";
 import type { Grade, JudgeOptions } from "./judge.ts";
-import type { Task } from "./task.ts";
+import type { Task } from "../harness/task.ts";
 
 /** What grading a run's work needs. */
 export interface Grader extends Omit<JudgeOptions, "fingerprint"> {

@@ -1,12 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { printable } from "../gateway/requests.ts";
+import { printable } from "../journal/records.ts";
 import { parseHex } from "../netlist/bits.ts";
 import { decodeFields, fieldsOf } from "../netlist/pins.ts";
-import { ended, onCall, onResult } from "./calls.ts";
+import { ended, onCall, onResult } from "./gate.ts";
 import { type Conversation, type Episode, type Lane, MEMO, type Submission } from "./conversation.ts";
-import { currentEpisode, openEpisode, overBudget, type Scope } from "./episode.ts";
+import { currentEpisode, openEpisode, overBudget, type Scope } from "../adapters/episode.ts";
 import type { AgentEvent, Decision, EventOf } from "./events.ts";
-import { abandonCalls, catchUp, closeBatch, tabletOf, tick, whyOver } from "./lane.ts";
+import { abandonCalls, catchUp, closeBatch, tabletOf, tick, whyOver } from "../adapters/lane.ts";
 import { admit, expireSlots, finishChild, reconcileSlots, release, slotOf } from "./subagents.ts";
 
 /** A decision, and whether the session now waits for its judge. */

@@ -1,13 +1,12 @@
-import { quote } from "../errors.ts";
+import { quote, RequestError } from "../errors.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { parseTabletJson } from "../netlist/file.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
 import { formatTraceHeader } from "../trace/file.ts";
 import { openStore, type Store } from "./database.ts";
-import { GatewayError } from "./errors.ts";
-import type { PublicTick } from "./links.ts";
-import { listRequest, type ListRequest, parseRequest } from "./requests.ts";
+import type { PublicTick } from "./hash-chain.ts";
+import { listRequest, type ListRequest, parseRequest } from "./records.ts";
 import { isTick, type JournalRecord, type Session, statusOf, type TickRecord } from "./session.ts";
 
 /** What became of the ticks that were sampled for comparison with the chain. */
@@ -39,8 +38,8 @@ export interface JournalReader {
 const PAGE = 512;
 const SESSION_NUMBER = "(SELECT n FROM sessions WHERE id = ?)";
 
-export function unknownSession(id: string): GatewayError {
-  return new GatewayError(404, `there is no session ${quote(id)}: nothing under that id was governed`);
+export function unknownSession(id: string): RequestError {
+  return new RequestError(404, `there is no session ${quote(id)}: nothing under that id was governed`);
 }
 
 /** The reading half of a journal. */

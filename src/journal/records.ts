@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { RequestError } from "../errors.ts";
 import type { Hex } from "../netlist/bits.ts";
-import { GatewayError } from "./errors.ts";
-import { SOURCES } from "./links.ts";
+import { SOURCES } from "./hash-chain.ts";
 
 const id = z.string().regex(/^[A-Za-z0-9][\w.:-]{0,127}$/, "expected 1 to 128 letters, digits or _ . : -");
 const text = (most: number): z.ZodString =>
@@ -78,7 +78,7 @@ export function parseRequest<T>(schema: z.ZodType<T>, value: unknown): T {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const [{ path, message }] = result.error.issues;
-  throw new GatewayError(400, `${path.length ? path.join(".") : "the request"}: ${message}`.slice(0, 300));
+  throw new RequestError(400, `${path.length ? path.join(".") : "the request"}: ${message}`.slice(0, 300));
 }
 
 /** Makes a name that a model or a client chose fit for evidence. */

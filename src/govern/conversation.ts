@@ -1,4 +1,4 @@
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { EventOf } from "./events.ts";
 

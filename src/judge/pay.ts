@@ -10,15 +10,15 @@ import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
 import { writeVerdictFile } from "../files/verdicts.ts";
 import type { GatewayClient } from "../gateway/client.ts";
-import { readSessionFile } from "../gateway/evidence.ts";
-import { payObstacle } from "../gateway/session.ts";
+import { readSessionFile } from "./session-file.ts";
+import { payObstacle } from "../journal/session.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { sameBehaviour } from "../netlist/known.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { readRecord } from "./folder.ts";
+import { readRecord } from "../harness/folder.ts";
 import { checkFresh } from "./grading.ts";
-import type { RunResult } from "./run.ts";
-import { signGrading } from "./verdict.ts";
+import type { RunResult } from "../harness/run.ts";
+import { signGrading } from "./sign.ts";
 
 /** A job, and those of its parties who can sign here. */
 export interface Engagement {

@@ -1,18 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../errors.ts";
-import { conflict } from "../gateway/errors.ts";
-import type { Journal } from "../gateway/journal.ts";
-import { digestOf } from "../gateway/links.ts";
-import { parseRequest } from "../gateway/requests.ts";
-import { checkJudgeOutside, judgeFingerprint } from "../harness/judge-files.ts";
+import { freeze, grade } from "../adapters/grading.ts";
+import { PROBE_REFUSAL } from "../adapters/input.ts";
+import { fingerprintSettings } from "../adapters/settings.ts";
+import { conflict, messageOf } from "../errors.ts";
+import { type Conversation, MEMO } from "../govern/conversation.ts";
+import { agentEvent, type AgentEvent, type Decision } from "../govern/events.ts";
+import { mapEvent } from "../govern/mapping.ts";
+import { digestOf } from "../journal/hash-chain.ts";
+import type { Journal } from "../journal/journal.ts";
+import { parseRequest } from "../journal/records.ts";
+import { checkJudgeOutside, judgeFingerprint } from "../judge/judge-files.ts";
 import type { Hex } from "../netlist/bits.ts";
-import { type Conversation, MEMO } from "./conversation.ts";
-import { type AgentEvent, agentEvent, type Decision } from "./events.ts";
-import { freeze, grade } from "./grading.ts";
-import { PROBE_REFUSAL } from "./input.ts";
-import { mapEvent } from "./mapping.ts";
 import { DEFAULT_POLICY, type Policy } from "./policy.ts";
-import { fingerprintSettings } from "./settings.ts";
 
 /** How long a stop waits for the judge, who then goes on alone. It is within a hook's own deadline. */
 const STOP_PATIENCE_MS = 8_000;

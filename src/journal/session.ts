@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { z } from "zod";
-import { quote, TabletError } from "../errors.ts";
+import { conflict, quote, TabletError } from "../errors.ts";
 import { formatCount, plural } from "../format.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { type Ending, endingOf } from "../netlist/ending.ts";
@@ -8,9 +8,8 @@ import { fieldsOf } from "../netlist/pins.ts";
 import { step, zeroState } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Column } from "../trace/trace.ts";
-import { conflict } from "./errors.ts";
-import { digestOf, firstHead, type Identity, nextHead, type Provenance } from "./links.ts";
-import type { eventRequest, Evidence, openRequest } from "./requests.ts";
+import { digestOf, firstHead, type Identity, nextHead, type Provenance } from "./hash-chain.ts";
+import type { eventRequest, Evidence, openRequest } from "./records.ts";
 
 /** The most ticks in one session: eight times what a job admits. */
 export const MAX_TICKS = 65_536;

@@ -5,7 +5,7 @@ import { basename, delimiter, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
-import { digestOf } from "../gateway/links.ts";
+import { digestOf } from "../journal/hash-chain.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { childEnvironment, type CommandSpec, isRelativeWord } from "../files/command.ts";
 import { isInside } from "../files/paths.ts";

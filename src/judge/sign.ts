@@ -4,7 +4,7 @@ import type { Signer } from "../chain/send.ts";
 import { gradeJob, type Verdict } from "../chain/verdict.ts";
 import { IncompleteError } from "../errors.ts";
 import { keepFirstVerdict } from "../files/verdicts.ts";
-import type { SessionFile } from "../gateway/evidence.ts";
+import type { SessionFile } from "./session-file.ts";
 import type { Grading } from "./judge.ts";
 
 /** A session, and what the judge made of its deliverable. */

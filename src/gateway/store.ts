@@ -1,9 +1,9 @@
-import { findGateway } from "../gateway/call.ts";
-import { gatewayClient, type GatewayClient } from "../gateway/client.ts";
-import { GatewayError } from "../gateway/errors.ts";
-import { openJournal } from "../gateway/journal.ts";
-import { localSessions, type Sessions } from "../gateway/sessions.ts";
+import { RequestError } from "../errors.ts";
+import { localSessions, type Sessions } from "../govern/sessions.ts";
+import { openJournal } from "../journal/journal.ts";
 import type { Tablet } from "../netlist/tablet.ts";
+import { findGateway } from "./call.ts";
+import { gatewayClient, type GatewayClient } from "./client.ts";
 
 /** The sessions of a data directory. */
 export interface SessionStore {
@@ -24,13 +24,13 @@ export function openSessionStore(directory: string, tablet: Tablet): SessionStor
     const journal = openJournal({ directory, tablet });
     return { sessions: localSessions(journal), close: () => journal.close() };
   } catch (error) {
-    if (!(error instanceof GatewayError) || error.status !== LOCKED) throw error;
+    if (!(error instanceof RequestError) || error.status !== LOCKED) throw error;
   }
   try {
     const gateway = gatewayClient(findGateway(directory));
     return { sessions: gateway, gateway, close: () => {} };
   } catch {
     const advice = 'to run several tasks at once, start "tablet serve" first, or give each its own --data';
-    throw new GatewayError(LOCKED, `another run is writing to ${directory}; ${advice}`);
+    throw new RequestError(LOCKED, `another run is writing to ${directory}; ${advice}`);
   }
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { hash, hashOr, NEEDS_JOB_ID, NOT_STARTED } from "../gateway/requests.ts";
+import { hash, hashOr, NEEDS_JOB_ID, NOT_STARTED } from "../journal/records.ts";
 
 /** The agents that have an adapter. */
 export const CLIENTS = ["claude", "codex", "pi", "openai-agents"] as const;

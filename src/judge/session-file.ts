@@ -5,7 +5,7 @@ import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { hasHashChain, parseTraceFile, type TraceFile } from "../trace/file.ts";
 import { verifyTrace } from "../trace/verify.ts";
-import { readHashChain } from "./hash-chain.ts";
+import { readHashChain } from "../journal/trace-chain.ts";
 
 /** A trace that a judge or a witness may sign for. */
 export interface SessionFile extends TraceFile {

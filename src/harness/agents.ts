@@ -1,5 +1,5 @@
 import { toHex } from "../netlist/bits.ts";
-import type { Sessions } from "../gateway/sessions.ts";
+import type { Sessions } from "../govern/sessions.ts";
 import { describeEnding, type Ending } from "../netlist/ending.ts";
 import { zeroState } from "../netlist/step.ts";
 import { createAgent, type Role, type Shared } from "./agent.ts";

@@ -1,9 +1,9 @@
-import { NOT_STARTED, printable } from "../gateway/requests.ts";
-import { TOOL_PINS } from "../harness/pins.ts";
+import { NOT_STARTED, printable } from "../journal/records.ts";
+import { TOOL_PINS } from "./observe.ts";
 import { type CallEntry, type Episode, type Lane, lanesOf, MEMO } from "./conversation.ts";
-import { currentEpisode, overBudget, type Scope } from "./episode.ts";
+import { currentEpisode, overBudget, type Scope } from "../adapters/episode.ts";
 import type { Decision, EventOf } from "./events.ts";
-import { abandonCall, catchUp, tick, whyOver } from "./lane.ts";
+import { abandonCall, catchUp, tick, whyOver } from "../adapters/lane.ts";
 import { PROFILES } from "./profiles.ts";
 import { admit, finishChild, release, requestSlot } from "./subagents.ts";
 

@@ -2,7 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
 import type { RunFolder } from "./folder.ts";
-import { checkJudgeOutside } from "./judge-files.ts";
+import { checkJudgeOutside } from "../judge/judge-files.ts";
 import { isInside, workspacePath } from "../files/paths.ts";
 import { ENVIRONMENTS } from "./task-schema.ts";
 import type { Task } from "./task.ts";

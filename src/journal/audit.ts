@@ -2,7 +2,7 @@ import { TabletError } from "../errors.ts";
 import { fileChunks, MAX_FILE_BYTES, withFile } from "../files/io.ts";
 import { type FileVerification, tabletChooser, verifyOpenTrace } from "../files/traces.ts";
 import { hasHashChain, openTrace, type TabletChooser } from "../trace/file.ts";
-import type { HashChain } from "./hash-chain.ts";
+import type { HashChain } from "./trace-chain.ts";
 
 /** A trace file's replay and, if it has one or one was asked for, its hash chain. */
 export interface Audit extends FileVerification {
@@ -40,7 +40,7 @@ export function auditTraceFile(path: string, options: AuditOptions = {}): Promis
     if (!options.always && !hasHashChain(file.header)) kept = undefined;
     const replay = await verifyOpenTrace(file);
     if (!kept) return replay;
-    const { readHashChain } = await import("./hash-chain.ts");
+    const { readHashChain } = await import("./trace-chain.ts");
     return { ...replay, chain: await readHashChain(kept, replay, options.session) };
   });
 }

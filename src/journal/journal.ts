@@ -1,13 +1,12 @@
 import { randomInt } from "node:crypto";
-import { quote } from "../errors.ts";
+import { conflict, quote } from "../errors.ts";
 import { formatTabletFile } from "../netlist/file.ts";
 import { sameBehaviour } from "../netlist/known.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { openStore } from "./database.ts";
-import { conflict } from "./errors.ts";
-import { firstHead } from "./links.ts";
+import { firstHead } from "./hash-chain.ts";
 import { type JournalReader, readerOf, type SpotChecks, unknownSession } from "./reader.ts";
-import { type EventRequest, eventRequest, type OpenRequest, openRequest, parseRequest } from "./requests.ts";
+import { eventRequest, type EventRequest, openRequest, type OpenRequest, parseRequest } from "./records.ts";
 import {
   applyEvent,
   applyTick,

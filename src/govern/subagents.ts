@@ -1,7 +1,7 @@
-import type { Evidence } from "../gateway/requests.ts";
+import type { Evidence } from "../journal/records.ts";
 import { type Episode, type Lane, lanesOf, type Slot } from "./conversation.ts";
-import { openLane, overBudget, type Scope } from "./episode.ts";
-import { abandonCalls, catchUp, peek, tick } from "./lane.ts";
+import { openLane, overBudget, type Scope } from "../adapters/episode.ts";
+import { abandonCalls, catchUp, peek, tick } from "../adapters/lane.ts";
 
 /**
  * Asks the tablet for a subagent. A request that would only make it wait is refused without a tick: waiting would

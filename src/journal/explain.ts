@@ -2,9 +2,9 @@ import { type Hex, parseHex } from "../netlist/bits.ts";
 import { familyOf } from "../netlist/known.ts";
 import { decodeFields } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { digestOf, firstHead } from "./links.ts";
+import { digestOf, firstHead } from "./hash-chain.ts";
 import type { JournalReader, SessionSummary } from "./reader.ts";
-import { NOT_STARTED } from "./requests.ts";
+import { NOT_STARTED } from "./records.ts";
 import { isTick, type JournalRecord, payObstacle, type TickRecord } from "./session.ts";
 
 /** A place in a session, with the call that was in hand. */

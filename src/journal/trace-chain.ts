@@ -7,7 +7,7 @@ import { isObject, parseObject, textOf } from "../netlist/json.ts";
 import { hasHashChain, isHeader } from "../trace/file.ts";
 import { lineBlocks } from "../trace/lines.ts";
 import { mapColumns } from "../trace/trace.ts";
-import { firstHead, type Identity, nextHead, type Provenance } from "./links.ts";
+import { firstHead, type Identity, nextHead, type Provenance } from "./hash-chain.ts";
 
 /** Why a trace does not bear out a commitment to it. A trace that was only cut short is incomplete. */
 export interface Flaw {

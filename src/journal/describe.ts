@@ -4,7 +4,7 @@ import { describeEnding } from "../netlist/ending.ts";
 import { describeBits } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Explanation, Place } from "./explain.ts";
-import { SOURCES } from "./links.ts";
+import { SOURCES } from "./hash-chain.ts";
 import type { SessionSummary } from "./reader.ts";
 import { isTick, type JournalRecord } from "./session.ts";
 
