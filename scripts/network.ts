@@ -5,7 +5,7 @@ import { connectTransport, type Contracts, createSigner, type Job, type Signer }
 import { jobFor } from "../src/cli/chain-options.ts";
 import { reportError } from "../src/cli/output.ts";
 import { TabletError } from "../src/errors.ts";
-import { findContracts } from "../src/files/deployments.ts";
+import { findAllContracts } from "../src/files/deployments.ts";
 
 /** Runs a script as the first account of the network that `--network` names, and reports errors as `tablet` does. */
 export async function runScript(script: (signer: Signer) => Promise<void>): Promise<void> {
@@ -32,6 +32,5 @@ export function required(name: string, meaning: string): string {
 /** The job that `JOB` names, in the escrow of `TABLET_ESCROW` or of the deployment record. */
 export async function namedJob({ client }: Signer): Promise<{ contracts: Contracts; job: Job }> {
   const id = required("JOB", "the job's id");
-  const contracts = await findContracts(client, { escrow: process.env.TABLET_ESCROW });
-  return { contracts, job: await jobFor(contracts, id) };
+  return jobFor(await findAllContracts(client, { escrow: process.env.TABLET_ESCROW }), id);
 }

@@ -3,7 +3,7 @@ import { artifacts } from "hardhat";
 import { writeFileWhole } from "../../src/files/io.ts";
 
 const contracts = await Promise.all(
-  ["Registry", "Escrow", "Anchors", "Launcher"].map(async (name) => ({
+  ["Registry", "Escrow", "Anchors"].map(async (name) => ({
     ...(await artifacts.readArtifact(name)),
     name: name.toLowerCase(),
   })),

@@ -10,6 +10,7 @@ export { DEFAULT_DURATION, type JobOffer, openJob, refundJob, withdraw } from ".
 export * from "./jobs.ts";
 export * from "./processor.ts";
 export * from "./registry.ts";
+export { type Addresses, type Feature, type Release, supports } from "./releases.ts";
 export * from "./send.ts";
 export * from "./session.ts";
 export * from "./submit.ts";

@@ -57,6 +57,24 @@ export async function getJob({ client, escrow }: Contracts, id: Hex, blockNumber
   }
 }
 
+/**
+ * Looks for a job in each deployment in turn, by its id or its number.
+ * @example const { contracts, job } = await findJob(await findAllContracts(client), id);
+ */
+export async function findJob(
+  all: readonly Contracts[],
+  id: Hex | number,
+): Promise<{ contracts: Contracts; job: Job }> {
+  for (const contracts of all) {
+    try {
+      return { contracts, job: await (typeof id === "number" ? getJobByNumber(contracts, id) : getJob(contracts, id)) };
+    } catch (error) {
+      if (!(error instanceof UnknownJobError)) throw error;
+    }
+  }
+  throw new UnknownJobError(`the escrow at ${all.map(({ escrow }) => escrow).join(" or ")} has no job ${id}`);
+}
+
 async function listPage(
   { client, escrow }: Contracts,
   functionName: "listJobs" | "listClaims",

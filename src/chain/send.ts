@@ -178,8 +178,8 @@ export async function send(signer: Signer, call: Call): Promise<Sent> {
   return confirmed(signer, await broadcast(signer, await simulate(signer, call)));
 }
 
-/** {@link send} for creation code. */
-export async function sendCreation(signer: Signer, data: Hex): Promise<Sent> {
-  const estimate = await explained(() => signer.client.estimateGas({ account: signer.address, data }));
-  return confirmed(signer, await broadcast(signer, { data, gas: gasLimit(estimate) }));
+/** {@link send} for creation code. With `to`, the data goes to that contract, which does the creating. */
+export async function sendCreation(signer: Signer, data: Hex, to?: Address): Promise<Sent> {
+  const estimate = await explained(() => signer.client.estimateGas({ account: signer.address, to, data }));
+  return confirmed(signer, await broadcast(signer, { to, data, gas: gasLimit(estimate) }));
 }

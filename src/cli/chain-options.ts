@@ -3,11 +3,11 @@ import type { Address } from "viem";
 import { type Client, connect, DEV_CHAIN_ID } from "../chain/connect.ts";
 import type { Contracts } from "../chain/contracts.ts";
 import { devAccount, requireDevChain } from "../chain/dev.ts";
-import { getJob, getJobByNumber, type Job } from "../chain/jobs.ts";
+import { findJob, type Job } from "../chain/jobs.ts";
 import { createSigner, externalSigner, type Signer } from "../chain/send.ts";
 import { parseAddress, parseHash } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
-import { findContracts } from "../files/deployments.ts";
+import { findAllContracts, findContracts } from "../files/deployments.ts";
 import { readFileWith } from "../files/io.ts";
 import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
 import { decodeText } from "../netlist/text.ts";
@@ -66,6 +66,11 @@ export async function contractsFor(options: ContractOptions): Promise<Contracts>
   return findContracts(await connect(options.rpc), options);
 }
 
+/** {@link contractsFor} for every release that the chain and the record have, newest first. */
+export async function allContractsFor(options: ContractOptions): Promise<Contracts[]> {
+  return findAllContracts(await connect(options.rpc), options);
+}
+
 const isSmallNumber = (text: string): boolean => /^\d{1,9}$/.test(text);
 
 /** An address, or on a development chain the number of a well-known account. */
@@ -76,12 +81,12 @@ export function partyAddress(client: Client, flag: string, text: string): Addres
 }
 
 /** A job by its id, or on a development chain by its number. Elsewhere a reorg could give the number to another. */
-export function jobFor(contracts: Contracts, text: string): Promise<Job> {
-  if (!isSmallNumber(text))
-    return getJob(
-      contracts,
-      within("the job id", () => parseHash(text)),
-    );
-  requireDevChain(contracts.client, "a job number in place of its id");
-  return getJobByNumber(contracts, Number(text));
+export function jobFor(all: readonly Contracts[], text: string): Promise<{ contracts: Contracts; job: Job }> {
+  if (isSmallNumber(text)) requireDevChain(all[0].client, "a job number in place of its id");
+  return findJob(all, isSmallNumber(text) ? Number(text) : within("the job id", () => parseHash(text)));
+}
+
+/** Connects, and finds a job with the contracts that hold it. */
+export async function locateJob(options: ContractOptions, text: string): Promise<{ contracts: Contracts; job: Job }> {
+  return jobFor(await allContractsFor(options), text);
 }

@@ -54,6 +54,7 @@ interface Stage extends Record<Party, Signer> {
 
 const PRICE = { amount: parseEther("1"), partialAmount: parseEther("0.4") };
 const CLAIMS = { window: 2 * 3600, bond: parseEther("0.2") };
+const DEPLOYED = ["CREATE2 proxy", "registry", "escrow", "anchors"];
 const ORDINALS = ["first", "second", "third", "fourth"];
 
 const coin = ({ contracts }: Stage, amount: bigint): string =>
@@ -178,11 +179,11 @@ export async function runDemo(node: Client, tablet: Tablet, say: (line: string) 
   checkStorable(tablet);
   const sessions = demoSessions(tablet);
   const [client, worker, judge, challenger] = PARTIES.map((_, index) => devSigner(node, index));
-  const { contracts, ...launch } = await deployContracts(client);
+  const { contracts, transactions } = await deployContracts(client, { separate: true });
   const { registry, escrow } = contracts;
   const balances = { client: 0n, worker: 0n, challenger: 0n };
   const result: DemoResult = { registry, escrow, transactions: [], balances, badTick: -1 };
-  logged({ result }, "deploy the contracts", launch);
+  for (const [index, name] of DEPLOYED.entries()) logged({ result }, `deploy the ${name}`, transactions[index]);
 
   let chapters = 0;
   const chapter = (title: string): void => say(`\n${++chapters}. ${title}`);

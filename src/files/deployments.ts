@@ -3,14 +3,17 @@ import { join } from "node:path";
 import type { Address, Hex } from "viem";
 import { type Client, DEV_CHAIN_ID } from "../chain/connect.ts";
 import {
-  type Addresses,
   attachContracts,
   type Contracts,
   deployContracts,
+  type Launch,
   NotDeployedError,
+  standardAddresses,
+  standardContracts,
 } from "../chain/contracts.ts";
 import { checkStorable, fetchTablet, type Stored, storeTablet } from "../chain/registry.ts";
-import type { Sent, Signer } from "../chain/send.ts";
+import { type Addresses, RELEASES } from "../chain/releases.ts";
+import type { Signer } from "../chain/send.ts";
 import { parseAddress } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
@@ -19,17 +22,19 @@ import { checkFormat, type Format, isObject, type JsonObject, textOf } from "../
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
 import { readJsonWith, writeFileWhole } from "./io.ts";
 
-export const DEPLOYMENT_FORMAT: Format = { format: "agent-tablet/deployment", version: 1 };
+/** Version 1 is the same without `earlier`. */
+export const DEPLOYMENT_FORMAT: Format = { format: "agent-tablet/deployment", version: 2 };
 
-/** Where the contracts are: at an address that the user names, or else in the record under `cwd`. */
+/** Where the contracts are: at an address that the user names, or else at the standard one and in the record under `cwd`. */
 export interface Whereabouts {
   escrow?: string;
   registry?: string;
   cwd?: string;
 }
 
-interface DeploymentRecord extends Addresses {
-  /** By tablet hash: what the chain does not keep, which is the names, and the storing transaction. */
+/** One deployment in a record. */
+interface Entry extends Addresses {
+  /** By tablet hash: its names, and the transaction that stored it. */
   tablets: Record<string, JsonObject | undefined>;
 }
 
@@ -38,97 +43,139 @@ export function deploymentPath(client: Client, { cwd = "." }: Whereabouts = {}):
   return join(cwd, "deployments", `${client.chain.id}.json`);
 }
 
-async function readRecord(path: string): Promise<DeploymentRecord | undefined> {
-  if (!existsSync(path)) return undefined;
+function parseEntry(json: unknown): Entry {
+  if (!isObject(json)) throw new TabletError(`"earlier" must be a list of deployments`);
+  const address = (key: string): Address => within(`"${key}"`, () => parseAddress(textOf(json[key])));
+  const tablets = isObject(json.tablets) ? (json.tablets as Entry["tablets"]) : {};
+  return { registry: address("registry"), escrow: address("escrow"), anchors: address("anchors"), tablets };
+}
+
+/** The deployments of a record, newest first. */
+async function readRecord(path: string): Promise<Entry[]> {
+  if (!existsSync(path)) return [];
   return readJsonWith(path, (json) => {
-    checkFormat(json, DEPLOYMENT_FORMAT);
-    const address = (key: string): Address => within(`"${key}"`, () => parseAddress(textOf(json[key])));
-    const tablets = isObject(json.tablets) ? (json.tablets as DeploymentRecord["tablets"]) : {};
-    return { registry: address("registry"), escrow: address("escrow"), anchors: address("anchors"), tablets };
+    checkFormat(json, textOf(json.version) === "1" ? { ...DEPLOYMENT_FORMAT, version: 1 } : DEPLOYMENT_FORMAT);
+    return [json, json.earlier ?? []].flat().map(parseEntry);
   });
 }
 
-function writeRecord(
-  path: string,
-  { client, ...addresses }: Contracts,
-  tablets: DeploymentRecord["tablets"],
-): Promise<void> {
-  const json = { ...DEPLOYMENT_FORMAT, chainId: client.chain.id, ...addresses, tablets };
+function writeRecord(path: string, client: Client, [newest, ...earlier]: Entry[]): Promise<void> {
+  const json = { ...DEPLOYMENT_FORMAT, chainId: client.chain.id, ...newest, earlier };
   return writeFileWhole(path, `${JSON.stringify(json, null, 2)}\n`);
 }
 
-/**
- * Finds our contracts and checks their code. A record that the chain no longer bears out is an error.
- * @example const contracts = await findContracts(await connect());
- */
-export async function findContracts(client: Client, where: Whereabouts = {}): Promise<Contracts> {
+async function namedContracts(client: Client, where: Whereabouts): Promise<Contracts | undefined> {
   const named = (["escrow", "registry"] as const).flatMap((key) => {
     const text = where[key];
     return text ? { key, address: within(`the ${key}`, () => parseAddress(text)) } : [];
   });
-  if (named.length > 0) {
-    const contracts = await attachContracts(client, named[0].address);
-    const wrong = named.find(({ key, address }) => address !== contracts[key]);
-    if (wrong) throw new TabletError(`${wrong.address} is not the ${wrong.key}; that is ${contracts[wrong.key]}`);
-    return contracts;
+  if (named.length === 0) return undefined;
+  const contracts = await attachContracts(client, named[0].address);
+  const wrong = named.find(({ key, address }) => address !== contracts[key]);
+  if (wrong) throw new TabletError(`${wrong.address} is not the ${wrong.key}; that is ${contracts[wrong.key]}`);
+  return contracts;
+}
+
+/**
+ * The deployments of the record and the standard one, newest first. On a real chain a record may be all that leads to
+ * money, so an entry that the chain does not bear out is an error. A development chain forgets, and there it is `stale`.
+ */
+async function survey(client: Client, path: string): Promise<{ found: Contracts[]; stale?: string }> {
+  const found: Contracts[] = [];
+  let stale: string | undefined;
+  for (const { escrow } of await readRecord(path)) {
+    try {
+      found.push(await attachContracts(client, escrow));
+    } catch (error) {
+      if (!(error instanceof NotDeployedError)) throw error;
+      stale = `${path} is stale: ${error.message}`;
+      if (client.chain.id === DEV_CHAIN_ID) continue;
+      throw new NotDeployedError(`${stale}. Check the RPC; to start afresh, move the record away`);
+    }
   }
+  const recorded = found.some(({ escrow }) => escrow === standardAddresses().escrow);
+  const standard = recorded ? undefined : await standardContracts(client);
+  return { found: [...found, ...(standard ? [standard] : [])].sort((a, b) => b.release - a.release), stale };
+}
+
+/**
+ * Every deployment that may hold the user's jobs, newest first, with its code checked: the one that is named, or else
+ * the standard one and those of the record. There is at least one.
+ * @example const { contracts, job } = await findJob(await findAllContracts(client), id);
+ */
+export async function findAllContracts(client: Client, where: Whereabouts = {}): Promise<Contracts[]> {
+  const named = await namedContracts(client, where);
+  if (named) return [named];
   const path = deploymentPath(client, where);
-  const record = await readRecord(path);
-  if (!record)
-    throw new NotDeployedError(`there is no ${path}; run "tablet deploy", or name the contracts with --escrow`);
-  return attachContracts(client, record.escrow).catch((error: unknown) => {
-    if (!(error instanceof NotDeployedError)) throw error;
-    const advice =
-      client.chain.id === DEV_CHAIN_ID
-        ? `If the local chain was restarted, run "tablet deploy" again`
-        : "Check the RPC; to start afresh, move the record away";
-    throw new NotDeployedError(`${path} is stale: ${error.message}. ${advice}`);
-  });
+  const { found, stale } = await survey(client, path);
+  if (found.length > 0) return found;
+  throw new NotDeployedError(
+    stale
+      ? `${stale}. If the local chain was restarted, run "tablet deploy" again`
+      : `chain ${client.chain.id} has no contracts at the standard address, and there is no ${path}; run "tablet deploy", or name the escrow`,
+  );
+}
+
+/**
+ * The contracts for new jobs and tablets: the first of {@link findAllContracts}.
+ * @example const contracts = await findContracts(await connect());
+ */
+export async function findContracts(client: Client, where: Whereabouts = {}): Promise<Contracts> {
+  return (await findAllContracts(client, where))[0];
 }
 
 /** What {@link deployTablet} did. */
 export interface Deployment extends Stored {
   contracts: Contracts;
-  /** The transaction that deployed the contracts, if they were not there yet. */
-  launch?: Sent;
+  /** The deployment of the contracts, if they were not there yet. */
+  launch?: Launch;
   /** Whether a stale record of a development chain was replaced. */
   replacedStale: boolean;
   /** The transaction that stored the tablet, now or as recorded earlier. */
   hash: Hex | null;
 }
 
-/** Stores a tablet, deploying the contracts first if there are none, and keeps the record. */
+/** Deploys the newest release unless the chain has it, and records it ahead of the earlier ones. */
+async function newestContracts(
+  signer: Signer,
+  path: string,
+): Promise<Pick<Deployment, "contracts" | "launch" | "replacedStale">> {
+  const { found, stale } = await survey(signer.client, path);
+  const launch = found[0]?.release === RELEASES[0] ? undefined : await deployContracts(signer);
+  const all = launch ? [launch.contracts, ...found] : found;
+  const record = await readRecord(path);
+  const entries = all.map(({ registry, escrow, anchors }) => {
+    const kept = found.some((live) => live.escrow === escrow) && record.find((entry) => entry.escrow === escrow);
+    return kept || { registry, escrow, anchors, tablets: {} };
+  });
+  await writeRecord(path, signer.client, entries);
+  return { contracts: all[0], launch, replacedStale: stale !== undefined };
+}
+
+/** Stores a tablet in the named contracts, or else in the newest release, which it deploys if need be. It keeps the record. */
 export async function deployTablet(signer: Signer, tablet: Tablet, where: Whereabouts = {}): Promise<Deployment> {
   checkStorable(tablet);
-  const { client } = signer;
-  const path = deploymentPath(client, where);
-  const hadRecord = existsSync(path);
-  let launch: Sent | undefined;
-  const contracts = await findContracts(client, where).catch(async (error: unknown) => {
-    // On a real chain a record may be all that leads to money, so only a development chain's is ever replaced.
-    const replaceable = !hadRecord || client.chain.id === DEV_CHAIN_ID;
-    if (!(error instanceof NotDeployedError) || !replaceable || where.escrow || where.registry) throw error;
-    const deployed = await deployContracts(signer);
-    launch = deployed;
-    await writeRecord(path, deployed.contracts, {});
-    return deployed.contracts;
-  });
+  const path = deploymentPath(signer.client, where);
+  const named = await namedContracts(signer.client, where);
+  const chosen = named ? { contracts: named, replacedStale: false } : await newestContracts(signer, path);
 
-  const stored = await storeTablet(contracts, signer, tablet);
+  const stored = await storeTablet(chosen.contracts, signer, tablet);
   const record = await readRecord(path);
-  const ours = record?.escrow === contracts.escrow;
-  const recorded = ours ? (record.tablets[tablet.hash]?.transaction as Hex | undefined) : undefined;
-  const hash = stored.transactions.at(-1)?.hash ?? recorded ?? null;
-  const entry = { id: Number(stored.id), transaction: hash, name: tablet.name, ...tablet.pins };
-  if (ours) await writeRecord(path, contracts, { ...record.tablets, [tablet.hash]: entry });
-  return { ...stored, contracts, launch, replacedStale: hadRecord && launch !== undefined, hash };
+  const entry = record.find(({ escrow }) => escrow === chosen.contracts.escrow);
+  const hash =
+    stored.transactions.at(-1)?.hash ?? (entry?.tablets[tablet.hash]?.transaction as Hex | undefined) ?? null;
+  if (entry) {
+    entry.tablets[tablet.hash] = { id: Number(stored.id), transaction: hash, name: tablet.name, ...tablet.pins };
+    await writeRecord(path, signer.client, record);
+  }
+  return { ...stored, ...chosen, hash };
 }
 
 /** Reads a tablet from the registry, and gives it the names that it was deployed with if the record has them. */
 export async function fetchNamedTablet(contracts: Contracts, hash: Hex, where: Whereabouts = {}): Promise<Tablet> {
   const tablet = await fetchTablet(contracts, hash);
   const path = deploymentPath(contracts.client, where);
-  const names = (await readRecord(path))?.tablets[hash];
+  const names = (await readRecord(path)).find(({ tablets }) => tablets[hash])?.tablets[hash];
   const { nIn, nOut, netlist } = tablet;
   return names
     ? within(path, () => createTablet(parseTabletJson({ ...names, nIn, nOut, netlist: toHex(netlist) })))

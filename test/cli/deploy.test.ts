@@ -22,7 +22,7 @@ describe("tablet chain and tablet deploy", () => {
     const first = startTablet(["chain", "--port", "0"]);
     const [url, port] = await first.waitFor(/http:\/\/127\.0\.0\.1:(\d+)/);
     const run = (line) => tablet([...line.split(" "), "--rpc", url], { cwd });
-    await fails(run("job list"), 2, /there is no deployments.31337.json; run "tablet deploy"/);
+    await fails(run("job list"), 2, /no contracts at the standard address.*; run "tablet deploy"/);
     await fails(tablet(["chain", "--port", port]), 2, /port \d+ is in use/);
 
     const deployed = await succeeds(run("deploy agents-v3 --json"));

@@ -41,7 +41,7 @@ describe("what release 0.1.0 stored", () => {
 
   it("opens as a record of contracts that are still recognised, and a verdict that still fits its trace", async () => {
     // The same account deploys on a fresh chain, so the addresses agree only if the creation code does.
-    const world = await startWorld();
+    const world = await startWorld({ release: 1 });
     try {
       const contracts = await at.findContracts(world.node, { cwd });
       const verdict = await at.readVerdictFile(file("verdict.json"));

@@ -6,25 +6,36 @@ import { getJob } from "../../src/chain/jobs.ts";
 import { claimJob } from "../../src/chain/submit.ts";
 import { gradeJob } from "../../src/chain/verdict.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
-import { deployTablet } from "../../src/files/deployments.ts";
+import { deploymentPath, deployTablet } from "../../src/files/deployments.ts";
+import { writeFileWhole } from "../../src/files/io.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { scratch, tablet as runTablet } from "./cli.ts";
+import { deployFirstRelease } from "./released.ts";
 
 /** The terms that let a job take claims. */
 export const CLAIMABLE = { window: 7200, bond: parseEther("0.1") };
 
 export { session } from "./sessions.ts";
 
+/** Leaves a chain and a folder as release 0.1.0 would have. */
+async function recordFirstRelease(signer, cwd) {
+  const { registry, escrow, anchors } = await deployFirstRelease(signer);
+  const record = { format: "agent-tablet/deployment", version: 1, registry, escrow, anchors };
+  await writeFileWhole(deploymentPath(signer.client, { cwd }), JSON.stringify(record));
+  return escrow;
+}
+
 /**
  * A fresh anvil with our contracts and a stored tablet, and a folder that holds the deployment record.
  * The parties are the well-known accounts 0 to 4. Call `stop` when done.
  */
-export async function startWorld({ tablet = bundledTablet("agents-v3"), args = [] } = {}) {
+export async function startWorld({ tablet = bundledTablet("agents-v3"), args = [], release = 2 } = {}) {
   const chain = await startChain({ args });
   const node = await connect(chain.url);
   const cwd = scratch();
   const [client, worker, judge, witness, challenger] = [0, 1, 2, 3, 4].map((index) => devSigner(node, index));
-  const deployment = await deployTablet(client, tablet, { cwd });
+  const escrow = release === 1 ? await recordFirstRelease(client, cwd) : undefined;
+  const deployment = await deployTablet(client, tablet, { cwd, escrow });
   const { contracts } = deployment;
 
   /** Opens a job for 1 coin, or 0.5 in part. */

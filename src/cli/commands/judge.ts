@@ -7,7 +7,7 @@ import { type Grading, readDeliverable, runJudge } from "../../judge/judge.ts";
 import { readTask } from "../../harness/task.ts";
 import { signGrading } from "../../judge/sign.ts";
 import { GRADES } from "../../netlist/known.ts";
-import { contractsFor, jobFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { locateJob, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
 import { type ContractOptions, withContracts, withRpc } from "../options.ts";
 import { note, report } from "../output.ts";
@@ -25,8 +25,7 @@ async function prepareSigning(options: Options): Promise<((grading: Grading) => 
   const { job: id, trace, out } = options;
   if (!id && !trace && !out) return undefined;
   if (!id || !trace || !out) throw new TabletError("to sign a verdict, give all of --job, --trace and --out");
-  const contracts = await contractsFor(options);
-  const job = await jobFor(contracts, id);
+  const { contracts, job } = await locateJob(options, id);
   const file = await readSessionFile(trace, job.id, await fetchNamedTablet(contracts, job.terms.tablet, options));
   const judge = await signerFor(contracts.client, options);
   return async (grading) =>

@@ -9,7 +9,7 @@ import { within } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
 import { formatCount } from "../../format.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { contractsFor, jobFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { locateJob, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type ContractOptions, withContracts, withRpc } from "../options.ts";
 import { report } from "../output.ts";
 
@@ -41,8 +41,7 @@ export function sendingCommand(parent: Command, name: string, summary: string): 
 
 /** Connects, and reads a job and its tablet. */
 export async function jobContext(id: string, options: ContractOptions): Promise<JobContext> {
-  const contracts = await contractsFor(options);
-  const job = await jobFor(contracts, id);
+  const { contracts, job } = await locateJob(options, id);
   return { contracts, job, tablet: await fetchNamedTablet(contracts, job.terms.tablet, options) };
 }
 

@@ -12,7 +12,7 @@ import { checkEngagement, type Engagement, type Payment, payRun } from "../../ju
 import type { RunResult } from "../../harness/run.ts";
 import type { SessionStore } from "../../gateway/store.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { contractsFor, jobFor, signerFor, type SignerOptions } from "../chain-options.ts";
+import { locateJob, signerFor, type SignerOptions } from "../chain-options.ts";
 import type { DataOptions } from "../data-options.ts";
 import { findOnChain } from "../locate.ts";
 import type { ContractOptions } from "../options.ts";
@@ -43,9 +43,8 @@ async function judgeFor(client: Client, options: RunChainOptions): Promise<Signe
 
 /** Reads a job and the keys for it. Without `named`, the run takes the job's own tablet. */
 export async function engage(id: string, named: Tablet | undefined, options: RunChainOptions): Promise<Engagement> {
-  const contracts = await contractsFor(options);
+  const { contracts, job } = await locateJob(options, id);
   const { client } = contracts;
-  const job = await jobFor(contracts, id);
   const own = await fetchNamedTablet(contracts, job.terms.tablet, options);
   const [worker, judge] = [await signerFor(client, options), await judgeFor(client, options)];
   const engagement = { contracts, job, tablet: named ?? own, worker, judge };
