@@ -14,7 +14,7 @@ export interface ContractOptions extends Whereabouts, OutputOptions {
 }
 
 /** Help for a `TABLET` argument. */
-export const TABLET_HELP = `${BUNDLED_NAMES.join(", ")}, a file, or ADDRESS:ID`;
+export const TABLET_HELP = `${BUNDLED_NAMES.join(", ")}, a tablet file, a rule file, or ADDRESS:ID`;
 
 /** A parser for whole numbers from `least` to `most`. */
 export function wholeNumber(least = 0, most = Number.MAX_SAFE_INTEGER): (text: string) => number {

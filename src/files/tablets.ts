@@ -6,6 +6,7 @@ import { type CircuitLocation, MissingRefError, parseLocation } from "../netlist
 import { formatTabletFile, parseTabletFile, type PinCounts } from "../netlist/file.ts";
 import { BUNDLED_NAMES, type BundledName } from "../netlist/known.ts";
 import { createTablet, type Tablet, type TabletSource } from "../netlist/tablet.ts";
+import { openTablet } from "../rules/open.ts";
 import { readFileWith, writeFileWhole } from "./io.ts";
 
 /** How to read a tablet. */
@@ -44,7 +45,7 @@ function chainModules(): Promise<[typeof import("../chain/connect.ts"), typeof i
 }
 
 /**
- * Loads a bundled tablet by name, a tablet file, or `ADDRESS:ID` from any TAP-02 processor.
+ * Loads a bundled tablet by name, a tablet file, a rule file, or `ADDRESS:ID` from any TAP-02 processor.
  * @example await loadTablet("agents-v3")
  */
 export async function loadTablet(spec: string, options: LoadOptions = {}): Promise<Tablet> {
@@ -56,7 +57,7 @@ export async function loadTablet(spec: string, options: LoadOptions = {}): Promi
         `${quote(spec)} is not a file, a bundled tablet (${BUNDLED_NAMES.join(", ")}) or ADDRESS:ID`,
       );
     }
-    return readFileWith(spec, (bytes) => withChainRefs(parseTabletFile(bytes, options), options.rpc));
+    return readFileWith(spec, async (bytes) => withChainRefs(await openTablet(bytes, options), options.rpc));
   }
   const tablet = name ? bundledTablet(name) : await readFromChain(location as CircuitLocation, options.rpc);
   if ((options.nIn ?? tablet.nIn) !== tablet.nIn || (options.nOut ?? tablet.nOut) !== tablet.nOut) {

@@ -1,7 +1,7 @@
 import { quote, TabletError, within } from "../errors.ts";
 import { parseHex, toHex } from "./bits.ts";
 import type { RefTarget } from "./circuit.ts";
-import { checkFormat, type Format, isObject, type JsonObject, parseObject } from "./json.ts";
+import { checkFormat, type Format, isObject, type JsonObject, parseObject, textOf } from "./json.ts";
 import { FAMILIES } from "./known.ts";
 import { isEmptyLegend } from "./legend.ts";
 import type { Netlist } from "./records.ts";
@@ -9,6 +9,8 @@ import { netlistSha256, type Tablet, tabletHash, type TabletSource } from "./tab
 import { decodeText } from "./text.ts";
 
 export const TABLET_FORMAT: Format = { format: "agent-tablet/tablet", version: 1 };
+/** A file with rules has a version of its own, so that a release that cannot apply them refuses it. */
+const WITH_RULES: Format = { ...TABLET_FORMAT, version: 2 };
 
 /** Pin counts for a file that has none of its own. */
 export interface PinCounts {
@@ -90,9 +92,20 @@ function refTarget(json: unknown): RefTarget {
   return { cpu: toHex(cpu), id, ...jsonNetlist(json, {}) };
 }
 
+/** Checks the format of a file of ours, and gives its rules if it has any. */
+function formatAndRules(json: JsonObject): JsonObject | undefined {
+  const ours = typeof json.format === "string" && json.format.startsWith("agent-tablet/");
+  const withRules = textOf(json.version) === String(WITH_RULES.version);
+  if (ours) checkFormat(json, Number(textOf(json.version)) > TABLET_FORMAT.version ? WITH_RULES : TABLET_FORMAT);
+  // Other tools' files may use the key for something else.
+  if (isObject(json.rules) && (ours || json.rules.format !== undefined)) return json.rules;
+  if (ours && withRules) throw new TabletError(`a tablet file of version ${WITH_RULES.version} must have its "rules"`);
+  return undefined;
+}
+
 /** Reads a tablet's JSON, in our form or any of the ecosystem's. */
 export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): TabletSource {
-  if (typeof json.format === "string" && json.format.startsWith("agent-tablet/")) checkFormat(json, TABLET_FORMAT);
+  const rules = formatAndRules(json);
   const refs = json.refs ?? [];
   if (!Array.isArray(refs)) throw new TabletError(`"refs" must be a list`);
   return {
@@ -101,6 +114,7 @@ export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): Table
     name: typeof json.name === "string" ? json.name : undefined,
     pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
     legend: json.legend as TabletSource["legend"],
+    rules,
     refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),
   };
 }
@@ -118,9 +132,10 @@ export function parseTabletFile(bytes: Uint8Array, counts: PinCounts = {}): Tabl
 }
 
 /** The text of a tablet's JSON file. */
-export function formatTabletFile({ name, nIn, nOut, nState, pins, legend, netlist, refs }: Tablet): string {
+export function formatTabletFile({ name, nIn, nOut, nState, pins, legend, rules, netlist, refs }: Tablet): string {
   const targets = refs.map((ref) => ({ ...ref, id: String(ref.id), netlist: toHex(ref.netlist) }));
   const meanings = isEmptyLegend(legend) ? {} : { legend };
-  const json = { ...TABLET_FORMAT, name, nIn, nOut, nState, ...pins, ...meanings, netlist: toHex(netlist) };
+  const format = rules ? WITH_RULES : TABLET_FORMAT;
+  const json = { ...format, name, rules, nIn, nOut, nState, ...pins, ...meanings, netlist: toHex(netlist) };
   return `${JSON.stringify(targets.length ? { ...json, refs: targets } : json, null, 2)}\n`;
 }

@@ -4,6 +4,7 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import { quote, TabletError, UNPRINTABLE } from "../errors.ts";
 import { type Hex, toHex } from "./bits.ts";
 import { type Circuit, flatten, type RefTarget } from "./circuit.ts";
+import type { JsonObject } from "./json.ts";
 import { familyOf } from "./known.ts";
 import { checkLegend, type Legend } from "./legend.ts";
 import { defaultPins, type Pins } from "./pins.ts";
@@ -17,6 +18,7 @@ export interface TabletSource extends Netlist {
   pins?: Partial<Pins>;
   /** Any parts of a {@link Legend}. They are checked against the pins. */
   legend?: Partial<Legend>;
+  rules?: JsonObject;
   refs?: readonly RefTarget[];
 }
 
@@ -25,6 +27,8 @@ export interface Tablet extends Circuit, Netlist {
   name: string;
   pins: Pins;
   legend: Legend;
+  /** The canonical form of the rule file that it was built from. Read it with `rulesOf`, which checks it. */
+  rules?: JsonObject;
   refs: readonly RefTarget[];
   /** What the registry stores: `netlist` with its REF records inlined. */
   flatNetlist: Uint8Array;
@@ -109,6 +113,7 @@ export function createTablet(source: TabletSource): Tablet {
     name: knownName ?? (label || `tablet ${hash.slice(0, 10)}`),
     pins,
     legend: checkLegend(source.legend ?? family?.legend ?? {}, pins),
+    ...(source.rules && { rules: source.rules }),
     netlist,
     refs,
     flatNetlist,

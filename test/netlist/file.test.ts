@@ -63,8 +63,8 @@ describe("tablet files", () => {
     ["a name that moves the cursor", { netlist, nIn: 2, outputs: ["x", "\u001b[2J"] }, /printable/],
     [
       "a later version",
-      { format: "agent-tablet/tablet", version: 2, netlist, ...counts },
-      /reads agent-tablet\/tablet version 1/,
+      { format: "agent-tablet/tablet", version: 3, netlist, ...counts },
+      /reads agent-tablet\/tablet version 2/,
     ],
     ["cut JSON", json.slice(0, -9), /not valid JSON/],
     ["a comment before the JSON", `// saved\n${json}`, /expected JSON, hex or raw bytes/],
