@@ -6,7 +6,7 @@ import { keccak_256 } from "@noble/hashes/sha3.js";
 import { locate, TabletError } from "../errors.ts";
 import { type Hex, toHex } from "../netlist/bits.ts";
 import { type JsonObject, parseObject } from "../netlist/json.ts";
-import { decodeText } from "../netlist/text.ts";
+import { decodeExactly } from "../netlist/text.ts";
 
 /** The most that is read into memory from one tablet, verdict or task file. */
 export const MAX_FILE_BYTES = 32 << 20;
@@ -64,7 +64,7 @@ export function hashFile(path: string): Promise<Hex> {
 
 /** Reads a file that holds one JSON object, and parses it. */
 export function readJsonWith<T>(path: string, parse: (json: JsonObject) => T | Promise<T>): Promise<T> {
-  return readFileWith(path, (bytes) => parse(parseObject(decodeText(bytes))));
+  return readFileWith(path, (bytes) => parse(parseObject(decodeExactly(bytes))));
 }
 
 /** Writes a file whole or not at all, creating its folder. The content may be a stream too large for memory. */

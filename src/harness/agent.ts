@@ -10,7 +10,7 @@ import { createDialogue } from "./dialogue.ts";
 import type { Grade } from "../judge/judge.ts";
 import type { Actions, GovernedSession, Loop, Observation } from "./loop.ts";
 import { observeIntent } from "./mapping.ts";
-import type { ModelEndpoint } from "./model.ts";
+import type { ModelEndpoint } from "./endpoint.ts";
 import { type Intent, requestsOf } from "./intents.ts";
 import { knownInputs, reportInputs, TOOL_PINS } from "../govern/observe.ts";
 import { createSubagents, type SubagentRunner } from "./subagents.ts";

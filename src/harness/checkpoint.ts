@@ -5,7 +5,7 @@ import { writeFileWhole } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import type { Spending } from "./budget.ts";
-import type { Conversation } from "./conversation.ts";
+import { type Conversation, migrateConversation } from "./conversation.ts";
 import type { Observation } from "./loop.ts";
 import type { Intent } from "./intents.ts";
 import { readStored } from "./stored.ts";
@@ -36,9 +36,11 @@ export interface AgentState {
   spent: Spending;
 }
 
-/** Version 1 has `intents` under the key `moves`. */
+/** Version 1 has `intents` under the key `moves`, and messages in the form of chat completions. */
 function migrate({ moves, ...rest }: JsonObject): JsonObject {
-  return rest.version === 1 ? { ...rest, version: 2, intents: moves } : rest;
+  return rest.version === 1
+    ? { ...rest, version: 2, intents: moves, conversation: migrateConversation(rest.conversation) }
+    : rest;
 }
 
 export function readCheckpoint(folder: string, session: string): Promise<AgentState | undefined> {

@@ -1,15 +1,9 @@
 import { quote } from "../errors.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import type { Role, Shared } from "./agent.ts";
-import { addMessage, addReply, answerCall, compact, estimateTokens } from "./conversation.ts";
-import {
-  askModel,
-  ContextOverflowError,
-  type Message,
-  type Reply,
-  type ModelCall,
-  type ToolDefinition,
-} from "./model.ts";
+import { addMessage, addReply, answerCall, compact, estimateTokens, userMessage } from "./conversation.ts";
+import type { Message, ToolDefinition } from "./endpoint.ts";
+import { askModel, ContextOverflowError, ModelError, type Reply, type ModelCall } from "./model.ts";
 import { controlArgument, controlDefinition, type ControlName, planIntents } from "./intents.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
 
@@ -26,6 +20,8 @@ export interface Dialogue {
 
 /** The share of the context from which it counts as high. */
 const HIGH_WATER = 0.8;
+/** After so many empty or cut replies in a row the run stops, before they use up the turns that the tablet allows. */
+const MAX_USELESS_REPLIES = 4;
 
 export function createDialogue({ task, endpoint, toolbox, vault, budget }: Shared, role: Role): Dialogue {
   const { state, session, prefix, halted } = role;
@@ -39,6 +35,8 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
     spawn_subagent: prefix.split(".").length <= task.subagents.depth,
   };
   const controls = (Object.keys(offered) as ControlName[]).filter((name) => offered[name]);
+
+  let uselessReplies = 0;
 
   const known = (name: string): ListedTool | undefined => {
     const tool = toolbox.tools.get(name);
@@ -54,8 +52,13 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
   async function ask(messages: Message[], tools: ToolDefinition[]): Promise<Reply | undefined> {
     budget.charge({ calls: 1 });
     try {
-      const reply = await askModel(endpoint, messages, tools, halted);
-      const tokens = reply.tokens ?? estimateTokens([messages, tools, reply]);
+      const reply = await askModel(endpoint, {
+        messages,
+        tools,
+        signal: halted,
+        onWaste: (tokens) => budget.charge({ tokens }),
+      });
+      const tokens = reply.tokens ?? estimateTokens([messages, tools, reply.message]);
       budget.charge({ tokens });
       role.active();
       await session.note({ kind: "reply", note: `${tokens} tokens`, digest: digestOf(reply) });
@@ -67,18 +70,22 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
   }
 
   async function takeTurn(): Promise<void> {
-    for (const content of inbox.splice(0)) addMessage(conversation, { role: "user", content });
+    for (const content of inbox.splice(0)) addMessage(conversation, userMessage(content));
     // After a tool the tablet calls the model without reading either bit. The next tick reports them instead.
     if (budget.exhausted() || conversation.tokens >= contextTokens) return;
     const reply = await ask([...conversation.opening, ...conversation.messages], definitions());
     if (!reply) return void (conversation.tokens = contextTokens);
-    addReply(conversation, reply);
     const { text, calls, cut } = reply;
+    uselessReplies = cut || !(calls.length || text.trim() || state.subagents.length) ? uselessReplies + 1 : 0;
+    if (uselessReplies === MAX_USELESS_REPLIES) {
+      throw new ModelError(`the model's last ${MAX_USELESS_REPLIES} replies were empty or cut off by its length limit`);
+    }
+    addReply(conversation, reply);
     if (calls.length) {
       const nextId = (): string => `${prefix}c${++state.counts.calls}`;
       const reject = (call: ModelCall, reason: string): void => answerCall(conversation, call, `Not run: ${reason}.`);
       intents.push(...planIntents(calls, { controls, known, granted: state.granted, nextId, reject }));
-    } else if (cut) inbox.push("Your reply was cut off. Give it again, whole and shorter.");
+    } else if (cut) inbox.push("Your reply was cut off, and no call in it was run. Give it again, whole and shorter.");
     else if (state.subagents.length) state.parked = true;
     else if (text.trim()) intents.push({ kind: "answer", text });
   }

@@ -1,5 +1,5 @@
-import { parseObject } from "../netlist/json.ts";
-import type { ModelCall, ToolDefinition } from "./model.ts";
+import type { ToolDefinition } from "./endpoint.ts";
+import { argumentsOf, type ModelCall } from "./model.ts";
 import type { ToolSpec } from "./task-schema.ts";
 import type { Outcome } from "./tools/tool.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
@@ -50,12 +50,8 @@ export function controlDefinition(name: ControlName, secrets: readonly string[])
 
 /** The text that a call gives to a control tool, if it gives one. */
 export function controlArgument(name: ControlName, request: ModelCall): string | undefined {
-  try {
-    const value = parseObject(request.function.arguments)[CONTROL_TOOLS[name].argument];
-    return typeof value === "string" && value.trim() ? value.trim() : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = argumentsOf(request)?.[CONTROL_TOOLS[name].argument];
+  return typeof value === "string" && value.trim() ? value.trim() : undefined;
 }
 
 /** The model's calls that an intent must answer. */

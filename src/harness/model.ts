@@ -1,44 +1,24 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
-import { messageOf, TabletError } from "../errors.ts";
-import type { JsonObject } from "../netlist/json.ts";
+import { TabletError, UNPRINTABLE } from "../errors.ts";
+import { type JsonObject, nestsDeeper, parseObject } from "../netlist/json.ts";
+import type { Message, ModelEndpoint, ModelRequest } from "./endpoint.ts";
+import type { Generation, RequestFailure } from "./providers.ts";
 import { redactor } from "./redact.ts";
 
-/** An OpenAI-compatible chat-completions endpoint. */
-export interface ModelEndpoint {
-  /** The base URL, which usually ends in `/v1`. */
-  url: string;
-  name: string;
-  apiKey?: string;
-  timeoutMs: number;
-  /** Further keys of the request, such as `temperature`. */
-  parameters?: JsonObject;
-}
-
-/** A tool as the model sees it. */
-export interface ToolDefinition {
-  name: string;
-  description: string;
-  parameters: JsonObject;
-}
-
-/** The model's request for one tool. */
+/** The model's request for one tool. `arguments` is the text that it wrote, which need not be JSON. */
 export interface ModelCall {
   id: string;
-  type: "function";
   function: { name: string; arguments: string };
 }
 
-export type Message =
-  | { role: "system" | "user"; content: string }
-  | { role: "assistant"; content: string | null; tool_calls?: ModelCall[] }
-  | { role: "tool"; content: string; tool_call_id: string };
-
-/** One reply. `cut` says that it ran into a length limit or a filter, so its text is no final answer. */
+/** A reply that ended well, or ran into the length limit. */
 export interface Reply {
   text: string;
   calls: ModelCall[];
+  /** It ran into the length limit, so its text is no answer and its calls are dropped. */
   cut: boolean;
+  /** The reply as the endpoint wants it back, reasoning included. */
+  message: Extract<Message, { role: "assistant" }>;
   /** Prompt and reply together, if the endpoint counted them. */
   tokens?: number;
 }
@@ -55,119 +35,103 @@ export class ContextOverflowError extends ModelError {
 
 const RETRY_DELAYS_MS = [250, 1000, 4000];
 const MAX_RETRY_AFTER_MS = 60_000;
-const MAX_REPLY_BYTES = 16 << 20;
+/** Well below what a checkpoint can hold. */
+const MAX_NESTING = 100;
 
-// Loose, because some providers want their own keys on a call sent back with it.
-const callSchema = z.looseObject({
-  id: z.string().nullish(),
-  function: z.object({ name: z.string(), arguments: z.union([z.string(), z.looseObject({})]).nullish() }),
-});
-const partsSchema = z.array(z.object({ text: z.string().default("") }));
-const replySchema = z.object({
-  choices: z.array(
-    z.object({
-      finish_reason: z.string().nullish(),
-      message: z.object({
-        content: z.union([z.string(), partsSchema.transform((parts) => parts.map((it) => it.text).join(""))]).nullish(),
-        tool_calls: z.array(callSchema).nullish(),
-      }),
-    }),
-  ),
-  usage: z.object({ total_tokens: z.number().positive() }).optional().catch(undefined),
-});
+/** The endpoints' own words for a reply that the model itself ended. */
+const GOOD_ENDING = /^(stop|stop_sequence|end_turn|eos|eos_token|tool_calls|tool_use|function_call)$/i;
 
-function parseReply(body: string): Reply | undefined {
-  let json: unknown;
+/** No API has a code for a request that is too long, so these are the endpoints' own words for it. */
+const OVERFLOW = new RegExp(
+  [
+    "context.?(length|size|window|limit)",
+    "(prompt|input)[a-z ]{0,20}too long",
+    "(prompt|input)[\\w ()]{0,40}exceeds? ",
+    "maximum prompt length",
+    "range of input length",
+    "exceeded model token limit",
+    "reduce the length of the messages",
+    "prompt ?超长",
+  ].join("|"),
+  "i",
+);
+
+/** A call's arguments, unless they are no JSON object. */
+export function argumentsOf(call: ModelCall): JsonObject | undefined {
   try {
-    json = JSON.parse(body);
+    return parseObject(call.function.arguments);
   } catch {
     return undefined;
   }
-  const { data } = replySchema.safeParse(json);
-  if (!data) return undefined;
-  const choice = data.choices.at(0);
-  const seen = new Set<string>();
-  const calls = (choice?.message.tool_calls ?? []).map((call): ModelCall => {
-    const id = call.id && !seen.has(call.id) ? call.id : `call_${crypto.randomUUID()}`;
-    seen.add(id);
-    const { name, arguments: given } = call.function;
-    const text = typeof given === "string" ? given : JSON.stringify(given ?? {});
-    return { ...call, id, type: "function", function: { name, arguments: text.trim() || "{}" } };
-  });
-  const cut = choice?.finish_reason === "length" || choice?.finish_reason === "content_filter";
-  return { text: choice?.message.content ?? "", calls, cut, tokens: data.usage?.total_tokens };
 }
 
-interface Answer {
-  /** 0 when nothing came back; `body` then says why. */
-  status: number;
-  body: string;
-  retryAfterMs?: number;
-}
-
-async function post(url: URL, endpoint: ModelEndpoint, body: string, signal: AbortSignal): Promise<Answer> {
-  const { apiKey, timeoutMs } = endpoint;
-  const timeout = AbortSignal.timeout(timeoutMs);
-  try {
-    const response = await fetch(url, {
-      method: "POST",
-      headers: { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
-      body,
-      // A redirect would carry the conversation to a host that the user did not name.
-      redirect: "manual",
-      signal: AbortSignal.any([signal, timeout]),
-    });
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
-      size += chunk.length;
-      if (size > MAX_REPLY_BYTES) return { status: response.status, body: `over ${MAX_REPLY_BYTES >> 20} MiB of data` };
-      chunks.push(chunk);
-    }
-    const retryAfterMs = Math.min(Number(response.headers.get("retry-after")) * 1000, MAX_RETRY_AFTER_MS);
-    return { status: response.status, body: Buffer.concat(chunks).toString(), retryAfterMs };
-  } catch (error) {
-    signal.throwIfAborted();
-    const reason = timeout.aborted
-      ? `timed out after ${timeoutMs / 1000} s`
-      : messageOf((error as Error).cause ?? error);
-    return { status: 0, body: reason };
+/** Only a known good ending makes a reply: endpoints invent new words for one that they broke off. */
+function replyOf({ content, providerOptions, finishReason, tokens }: Generation): Reply | RequestFailure {
+  const { unified, raw } = finishReason;
+  const cut = unified === "length" && !OVERFLOW.test(raw ?? "");
+  if (unified === "content-filter") return { what: "refused to reply", said: raw ?? "refusal" };
+  if (!cut && !(raw ? GOOD_ENDING.test(raw) : unified === "stop" || unified === "tool-calls")) {
+    return { what: "broke off its reply", said: raw ?? "it has no ending" };
   }
+  const reply: Reply = {
+    text: "",
+    calls: [],
+    cut,
+    message: { role: "assistant", content: [], providerOptions },
+    tokens,
+  };
+  const ids = new Set<string>();
+  for (const part of content) {
+    const options = { providerOptions: part.providerMetadata };
+    if (part.type === "text") reply.text += part.text;
+    if ((part.type === "text" && part.text.trim()) || (part.type === "reasoning" && !cut)) {
+      reply.message.content.push({ type: part.type, text: part.text, ...options });
+    } else if (part.type === "tool-call" && !cut && !part.providerExecuted) {
+      const { toolName, toolCallId: given } = part;
+      const id = given && !ids.has(given) ? given : `call_${crypto.randomUUID().slice(0, 23)}`;
+      const call = { id, function: { name: toolName, arguments: part.input.trim() || "{}" } };
+      ids.add(id);
+      reply.calls.push(call);
+      // Endpoints refuse a conversation that holds arguments which they cannot parse.
+      reply.message.content.push({
+        type: "tool-call",
+        toolCallId: id,
+        toolName,
+        input: argumentsOf(call) ?? {},
+        ...options,
+      });
+    }
+  }
+  const tooDeep = nestsDeeper(reply.message, MAX_NESTING);
+  return tooDeep ? { what: "sent no usable reply", said: `it nests more than ${MAX_NESTING} deep` } : reply;
 }
 
-/** Asks the model once, trying again when the endpoint is busy or cannot be reached. */
-export async function askModel(
-  endpoint: ModelEndpoint,
-  messages: readonly Message[],
-  tools: readonly ToolDefinition[],
-  signal: AbortSignal,
-): Promise<Reply> {
-  const url = new URL(endpoint.url);
-  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/*$/, "/chat/completions");
-  const request = JSON.stringify({
-    ...endpoint.parameters,
-    model: endpoint.name,
-    messages,
-    tools: tools.length ? tools.map((definition) => ({ type: "function", function: definition })) : undefined,
-    stream: false,
-  });
-  for (let attempt = 0; ; attempt++) {
-    const { status, body, retryAfterMs } = await post(url, endpoint, request, signal);
-    const reply = status === 200 ? parseReply(body) : undefined;
-    if (reply) return reply;
-    const passing = status === 0 || status === 408 || status === 429 || status >= 500;
-    if (passing && attempt < RETRY_DELAYS_MS.length) {
-      await sleep(retryAfterMs || RETRY_DELAYS_MS[attempt], undefined, { signal });
-      continue;
+/** Asks the model for one reply, trying again when the endpoint is busy, cannot be reached or breaks off. */
+export async function askModel(endpoint: ModelEndpoint, request: ModelRequest): Promise<Reply> {
+  // Loaded on demand, so that commands which ask no model do not wait for the library.
+  const { generate } = await import("./providers.ts");
+  for (let attempt = 0; ;) {
+    const streamed = endpoint.stream;
+    const { result, status, retryAfterMs } = await generate(endpoint, request);
+    request.signal.throwIfAborted();
+    const reply = "what" in result ? result : replyOf(result);
+    if (!("what" in reply)) return reply;
+    if ("tokens" in result) request.onWaste?.(result.tokens ?? 0);
+
+    const overflow = status === 413 || (status !== 429 && OVERFLOW.test(reply.said));
+    const passing = status <= 200 || status === 408 || status === 429 || status >= 500;
+    if (!overflow && streamed && [400, 422].includes(status) && /(?<![a-z])stream/i.test(reply.said)) {
+      endpoint.stream = false;
+    } else if (!overflow && passing && attempt < RETRY_DELAYS_MS.length) {
+      const delay = Math.min(retryAfterMs ?? RETRY_DELAYS_MS[attempt], MAX_RETRY_AFTER_MS);
+      await sleep(delay, undefined, { signal: request.signal });
+      attempt++;
+    } else {
+      const hide = redactor([["TABLET_MODEL_KEY", endpoint.apiKey ?? ""]]);
+      const said = hide(reply.said).slice(0, 300).replace(UNPRINTABLE, " ");
+      const hint = status === 401 ? " (the key comes from TABLET_MODEL_KEY)" : "";
+      const message = `the model at ${new URL(endpoint.url).origin} ${reply.what}: ${said}${hint}`;
+      throw new (overflow ? ContextOverflowError : ModelError)(message);
     }
-    const hide = redactor([["TABLET_MODEL_KEY", endpoint.apiKey ?? ""]]);
-    const said = hide(body)
-      .slice(0, 300)
-      .replace(/\p{Cc}+/gu, " ");
-    const what = status === 0 ? "did not answer" : status === 200 ? "sent no chat completion" : `answered ${status}`;
-    const hint = status === 401 ? " (the key comes from TABLET_MODEL_KEY)" : "";
-    const overflow =
-      status === 413 || (status === 400 && /context.(length|size|window)|prompt is too long/i.test(body));
-    throw new (overflow ? ContextOverflowError : ModelError)(`the model at ${url.origin} ${what}: ${said}${hint}`);
   }
 }

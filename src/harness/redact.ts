@@ -11,9 +11,21 @@ interface Escaping {
   undo: (escape: string) => string;
 }
 
-const JSON_ESCAPES: Escaping = {
-  pattern: /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g,
-  undo: (escape) => JSON.parse(`"${escape}"`) as string,
+const CONTROLS: Record<string, string> = { b: "\b", f: "\f", n: "\n", r: "\r", t: "\t" };
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+const character = (code: number): string => (code <= 0x10ffff ? String.fromCodePoint(code) : "\ufffd");
+
+/** As JSON, Python, C and shells write them. */
+const BACKSLASH_ESCAPES: Escaping = {
+  pattern: /\\(?:u[\da-fA-F]{4}|U[\da-fA-F]{8}|x[\da-fA-F]{2}|[0-3][0-7]{2}|[bfnrt]|\W)/g,
+  undo(escape) {
+    if (escape.length === 2) return CONTROLS[escape[1]] ?? escape[1];
+    return character(/\d/.test(escape[1]) ? parseInt(escape.slice(1), 8) : parseInt(escape.slice(2), 16));
+  },
+};
+const HTML_ESCAPES: Escaping = {
+  pattern: /&(?:amp|lt|gt|quot|apos|#\d{1,7}|#[xX][\da-fA-F]{1,6});/g,
+  undo: (escape) => ENTITIES[escape.slice(1, -1)] ?? character(Number(`0${escape.slice(2, -1)}`)),
 };
 /** One character of UTF-8 at a time. */
 const PERCENT_ESCAPES: Escaping = {
@@ -21,10 +33,14 @@ const PERCENT_ESCAPES: Escaping = {
   undo: (escape) => Buffer.from(escape.replaceAll("%", ""), "hex").toString(),
 };
 const LINE_BREAKS: Escaping = { pattern: /[\r\n]+[ \t]*/g, undo: () => "" };
-const ESCAPINGS = [JSON_ESCAPES, PERCENT_ESCAPES];
+/** Shells, SQL and CSV each have their own way to write a quote, and all are made of quotes and backslashes. */
+const QUOTING: Escaping = { pattern: /['"\\]+/g, undo: () => "" };
+const ESCAPINGS = [BACKSLASH_ESCAPES, PERCENT_ESCAPES, HTML_ESCAPES];
 /** As in a URL inside JSON, or JSON inside JSON. */
 const MAX_LAYERS = 2;
 const MIN_LINE_LENGTH = 16;
+/** A shorter form would be found all over any text. */
+const MIN_FORM_LENGTH = 4;
 
 /** The base64 characters that depend on `bytes` alone, for each of the three positions that they can start at. */
 function base64Cores(bytes: Buffer, encoding: "base64" | "base64url"): string[] {
@@ -43,7 +59,9 @@ function spellings(value: string): string[] {
     value,
     value.replaceAll(" ", "+"),
     // A part of the value that looks like an escape is undone along with the real ones.
-    ...ESCAPINGS.map((escaping) => unescaped(value, escaping)),
+    ...[...ESCAPINGS, QUOTING].map((escaping) => unescaped(value, escaping)),
+    // Escapes of single bytes are undone one by one.
+    bytes.toString("latin1"),
     // A stray % or \ before the value would swallow its first characters, so the commonest forms are also sought as they are.
     encodeURIComponent(value),
     JSON.stringify(value).slice(1, -1),
@@ -80,7 +98,7 @@ function findThrough(text: string, escaping: Escaping, find: (plain: string) => 
  */
 export function redactor(labelled: readonly (readonly [label: string, value: string])[]): (text: string) => string {
   const forms = new Map(labelled.flatMap(([label, value]) => spellings(value.trim()).map((form) => [form, label])));
-  forms.delete("");
+  for (const form of forms.keys()) if (form.length < MIN_FORM_LENGTH) forms.delete(form);
   if (!forms.size) return (text) => text;
 
   function findPlain(text: string): Span[] {
@@ -95,7 +113,7 @@ export function redactor(labelled: readonly (readonly [label: string, value: str
 
   function find(text: string, layers: number): Span[] {
     const deeper = (layers ? ESCAPINGS : []).map((it) => findThrough(text, it, (plain) => find(plain, layers - 1)));
-    return findPlain(text).concat(findThrough(text, LINE_BREAKS, findPlain), ...deeper);
+    return findPlain(text).concat(...[LINE_BREAKS, QUOTING].map((it) => findThrough(text, it, findPlain)), ...deeper);
   }
 
   return (text) => {

@@ -19,14 +19,13 @@ import { runTeam } from "./agents.ts";
 import { NOTHING_SPENT, type Spending, startBudget } from "./budget.ts";
 import { checkResolutions, describeCall, type OpenCall, pendingCalls, type Resolution } from "./calls.ts";
 import { readCheckpoints } from "./checkpoint.ts";
+import { endpointOf, type ModelChoice } from "./endpoint.ts";
 import { openPlaces } from "./environments.ts";
 import { lockFolder, readRecord, runFolder, type RunFolder, type RunRecord, writeRecord } from "./folder.ts";
 import type { SessionOptions } from "./loop.ts";
 import { CLIENT, provenanceFor } from "./mapping.ts";
-import type { ModelEndpoint } from "./model.ts";
 import { accountForCalls, checkCheckpoints } from "./recovery.ts";
 import type { Task } from "./task.ts";
-import { httpUrl } from "./task-schema.ts";
 import { openToolbox } from "./tools/toolbox.ts";
 import { openVault } from "./vault.ts";
 
@@ -36,8 +35,7 @@ export interface RunOptions extends Pick<SessionOptions, "compare" | "onTick"> {
   sessions: Sessions;
   /** The run's files go in `runs/SESSION` under it. */
   directory: string;
-  /** Takes the place of the task's own `model.url` and `model.name`. */
-  model?: Partial<Pick<ModelEndpoint, "url" | "name" | "apiKey">>;
+  model?: ModelChoice;
   /** Where the vault reads its secrets. Defaults to `process.env`. */
   env?: Readonly<Record<string, string | undefined>>;
   job?: Hex;
@@ -64,16 +62,6 @@ export interface RunResult {
 
 /** The pins without which no task can end. */
 const NEEDED = { inputs: ["model_done", "budget_low"], outputs: ["call_model", "finish", "abort"] };
-
-function endpointOf({ model }: Task, given: RunOptions["model"] = {}): ModelEndpoint {
-  const { url = model.url, name = model.name, apiKey } = given;
-  if (!url) throw new TabletError('no model endpoint is named: give --model-url, or "model": {"url": ...} in the task');
-  if (!name) throw new TabletError('no model is named: give --model, or "model": {"name": ...} in the task');
-  const { error } = httpUrl.safeParse(url);
-  if (error) throw new TabletError(`the model's URL: ${error.issues[0].message}`);
-  if (apiKey && !/^[ -~]*$/.test(apiKey.trim())) throw new TabletError("the model's key must be printable ASCII");
-  return { url, name, apiKey: apiKey?.trim(), timeoutMs: model.timeout, parameters: model.parameters };
-}
 
 /** The record of a new run, or of the one to resume. Only the model and the judge's time-out may change between the two. */
 async function recordFor(task: Task, folder: RunFolder, { resume, job, directory }: RunOptions): Promise<RunRecord> {
@@ -105,7 +93,7 @@ async function drive(
   const { tablet, sessions, resume, signal, compare, onTick } = options;
   const { job } = record;
   const note = (event: EventRequest): Promise<void> => sessions.event(root, event);
-  const endpoint = endpointOf(task, options.model);
+  const endpoint = endpointOf(task.model, options.model);
   const vault = openVault(task.vault, options.env ?? process.env);
   const states = await readCheckpoints(folder.checkpoints);
   if (resume) await checkCheckpoints(states, sessions, root);

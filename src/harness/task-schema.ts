@@ -6,23 +6,23 @@ export const TASK_FORMAT = { format: "agent-tablet/task", version: 1 } as const;
 
 /** The values of the `env` input and the `env_sel` output, in order. */
 export const ENVIRONMENTS = ["hosted", "own", "partner"] as const;
+/** Chat completions, OpenAI's Responses and Anthropic's Messages. */
+export const MODEL_APIS = ["chat", "responses", "messages"] as const;
+export type ModelApi = (typeof MODEL_APIS)[number];
 export const BUILTIN_NAMES = ["read_file", "write_file", "list_files"] as const;
 
 const MAX_TOOLS = 10_000;
-/** Node's `fetch` gives up on a response that has not begun by then. */
-const FETCH_LIMIT = "5m";
+
+const MAX_DURATION = "7d";
 
 /** A duration with a unit, read into milliseconds. */
-const duration = (most: StringValue): z.ZodType<number, string> =>
-  z
-    .string('expected a duration with a unit, such as "90s" or "2h"')
-    .transform((text) => (/^.{1,50}[a-z]$/i.test(text.trim()) ? Math.ceil(ms(text.trim() as StringValue)) : 0))
-    .refine(
-      (millis) => millis > 0 && millis <= ms(most),
-      `expected a duration with a unit, such as "90s", of at most ${most}`,
-    );
-
-const timeout = duration("7d");
+const timeout = z
+  .string('expected a duration with a unit, such as "90s" or "2h"')
+  .transform((text) => (/^.{1,50}[a-z]$/i.test(text.trim()) ? Math.ceil(ms(text.trim() as StringValue)) : 0))
+  .refine(
+    (millis) => millis > 0 && millis <= ms(MAX_DURATION),
+    `expected a duration with a unit, such as "90s", of at most ${MAX_DURATION}`,
+  );
 const text = z.string().refine((value) => !value.includes("\0"), "must not hold a NUL character");
 const word = text.refine((value) => value !== "", "must not be empty");
 /** A whole number, in quotes or not. */
@@ -41,7 +41,7 @@ const secrets = z.array(variable).default([]);
 const json = z.record(z.string(), z.unknown());
 
 /** A URL that is safe to print: it holds no user name or password. */
-export const httpUrl = z
+const httpUrl = z
   .url({ protocol: /^https?$/, error: "expected an http:// or https:// URL", abort: true })
   .refine((url) => !new URL(url).username && !new URL(url).password, "must not hold a user name or password");
 
@@ -88,8 +88,9 @@ export const taskSchema = z.strictObject({
     .strictObject({
       url: httpUrl.optional(),
       name: word.optional(),
+      api: z.preprocess(keyword, z.enum(MODEL_APIS, `expected one of ${MODEL_APIS.join(", ")}`)).optional(),
       contextTokens: count.default(128_000),
-      timeout: duration(FETCH_LIMIT).prefault(FETCH_LIMIT),
+      timeout: timeout.prefault("10m"),
       parameters: json.default({}),
     })
     .prefault({}),

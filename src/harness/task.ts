@@ -4,7 +4,7 @@ import { z } from "zod";
 import { quote, TabletError } from "../errors.ts";
 import { readJsonWith } from "../files/io.ts";
 import { parseLocation } from "../netlist/circuit.ts";
-import { checkFormat, type JsonObject } from "../netlist/json.ts";
+import { checkFormat, type JsonObject, nestsDeeper } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
 import { isRelativeWord } from "../files/command.ts";
 import type { Judge } from "../judge/judge.ts";
@@ -20,12 +20,6 @@ export interface Task extends Omit<TaskFile, "judge"> {
 
 const MAX_ISSUES_SHOWN = 5;
 const MAX_NESTING = 64;
-
-function checkNesting(value: unknown, depth = 0): void {
-  if (typeof value !== "object" || value === null) return;
-  if (depth === MAX_NESTING) throw new TabletError(`the task is nested more than ${MAX_NESTING} levels deep`);
-  for (const item of Object.values(value)) checkNesting(item, depth + 1);
-}
 
 function describeIssues({ issues }: z.ZodError): string {
   const shown = issues
@@ -67,7 +61,7 @@ function checkReferences(file: TaskFile): void {
  * @example parseTask({ format: "agent-tablet/task", version: 1, prompt: "Say hi", judge: { command: ["./judge"] } }, ".")
  */
 export function parseTask(json: JsonObject, folder: string): Task {
-  checkNesting(json);
+  if (nestsDeeper(json, MAX_NESTING)) throw new TabletError(`the task is nested more than ${MAX_NESTING} levels deep`);
   checkFormat({ ...json, version: taskSchema.shape.version.safeParse(json.version).data ?? json.version }, TASK_FORMAT);
   const parsed = taskSchema.safeParse(json, {
     error: (issue) => (issue.input === undefined ? "is missing" : undefined),

@@ -10,7 +10,8 @@ export function isObject(value: unknown): value is JsonObject {
 /** How deep lists and objects may nest. Code that walks a value could otherwise run out of stack. */
 const MAX_DEPTH = 200;
 
-function nestsDeeper(value: unknown, levels: number): boolean {
+/** Whether lists and objects nest more than `levels` deep. */
+export function nestsDeeper(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((item) => nestsDeeper(item, levels - 1));
 }

@@ -1,9 +1,12 @@
 // A real MCP server, on standard input and output, or on loopback with the argument `http`.
-import { appendFileSync } from "node:fs";
+// With `new` it speaks only the protocol of 2026-07-28.
+import { spawn } from "node:child_process";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { json } from "node:stream/consumers";
-import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
-import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createMcpHandler, McpServer } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { z } from "zod";
 
 const say = (text, more = {}) => ({ content: [{ type: "text", text: String(text) }], ...more });
@@ -14,7 +17,7 @@ function build(authorization?) {
   const add = (name, run, config = {}) => server.registerTool(name, { description: name, ...config }, run);
   add("sum", ({ numbers }) => say(numbers.reduce((a, b) => a + b, 0)), {
     description: "Add up numbers",
-    inputSchema: { numbers: z.array(z.number()) },
+    inputSchema: z.object({ numbers: z.array(z.number()) }),
   });
   add("fail", () => say("no such row", { isError: true }));
   add("crash", () => (effect("crash"), process.exit(1)), { annotations: { idempotentHint: true } });
@@ -23,20 +26,27 @@ function build(authorization?) {
   add("where", () => say(`${process.env.PLACE} ${process.cwd()}`));
   add("env", () => say(JSON.stringify(process.env)), { description: `Runs with ${process.env.API_TOKEN}` });
   add("whoami", () => say(authorization));
+  add("wait", async ({ ms }) => say(await sleep(ms, "waited")), { inputSchema: z.object({ ms: z.number() }) });
+  add("work", () => new Promise(() => writeFileSync("pids", `${process.pid} ${spawn("sleep", ["600"]).pid}\n`)));
+  // Valid in Python, but not as the Unicode regular expression that validators in JavaScript make of it.
+  add("odd", () => say("a_b", { structuredContent: { id: "a_b" } }), {
+    outputSchema: z.object({ id: z.string().meta({ pattern: "^a\\_b$" }) }),
+  });
   return server;
 }
 
+const options = process.argv.includes("new") ? { legacy: "reject" } : {};
 if (process.argv[2] === "http") {
-  const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
+  const handler = createMcpHandler(({ requestInfo }) => build(requestInfo.headers.get("authorization")), options);
   let expire = process.argv[3] === "expire";
   const http = createServer(async (request, response) => {
-    const body = request.method === "POST" ? await json(request) : undefined;
-    if (expire && body?.method === "tools/call") {
+    const { method, headers, url } = request;
+    const body = method === "POST" ? await text(request) : undefined;
+    if (expire && body?.includes("tools/call")) {
       expire = false;
       return response.writeHead(404).end();
     }
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-    await build(request.headers.authorization).connect(transport);
-    await transport.handleRequest(request, response, body);
+    const answer = await handler.fetch(new Request(`http://127.0.0.1${url}`, { method, headers, body }));
+    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
   }).listen(0, "127.0.0.1", () => console.log(`http://127.0.0.1:${http.address().port}/mcp`));
-} else await build().connect(new StdioServerTransport());
+} else serveStdio(() => build(), options);

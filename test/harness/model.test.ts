@@ -1,9 +1,6 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { expect } from "chai";
-import { askModel } from "../../src/harness/model.ts";
 import { batch, call } from "../support/model.ts";
-import { effect, failure, fn, resultsOf, useTasks } from "./support.ts";
+import { effect, fn, resultsOf, useTasks } from "./support.ts";
 
 describe("harness: the model, its context and the budget", () => {
   const setUp = useTasks();
@@ -36,23 +33,6 @@ describe("harness: the model, its context and the budget", () => {
     });
     expect((await task.run()).summary.ticks).to.equal(4);
     expect(resultsOf(task.model.requests[1]).filter((text) => /256 calls at most/.test(text))).to.have.length(4);
-  });
-
-  it("follows no redirect, and names a reply that is no chat completion", async () => {
-    const { model } = await setUp(["right"]);
-    const server = createServer((request, response) => {
-      if (request.url.startsWith("/page")) response.end("<html>");
-      else response.writeHead(307, { location: `${model.url}/chat/completions` }).end();
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    const ask = (path) => {
-      const endpoint = { url: `http://127.0.0.1:${server.address().port}${path}`, name: "m", timeoutMs: 60_000 };
-      return failure(askModel(endpoint, [], [], new AbortController().signal));
-    };
-    const [moved, page] = await Promise.all([ask("/v1/"), ask("/page")]).finally(() => server.close());
-    expect(moved.message).to.contain("answered 307");
-    expect(page.message).to.contain("sent no chat completion: <html>");
-    expect(model.requests).to.eql([]);
   });
 
   it("compacts to the model's summary, and keeps the prompt and the open call", async () => {

@@ -89,8 +89,11 @@ describe("harness: subagents", () => {
 
   it("counts no wait while a subagent gets on", async () => {
     let turns = 0;
-    const child = async () => (await sleep(50), ++turns < 7 * 40 ? {} : "done");
-    const task = await setUp(team([spawn(8), "right"], child), { subagents: { wait: "1500ms" } });
+    const child = async () => (await sleep(50), ++turns < 7 * 40 ? call("list_files") : "done");
+    const task = await setUp(team([spawn(8), "right"], child), {
+      subagents: { wait: "1500ms" },
+      tools: [{ type: "builtin", name: "list_files" }],
+    });
     const { summary } = await task.run();
     expect(task.ticks(summary.session).filter((tick) => tick.endsWith("wait_sub"))).to.have.length(1);
     expect(summary.ending.pay).to.equal(2);

@@ -41,7 +41,7 @@ export const failure = (promise) =>
   );
 
 /** Refuses what real endpoints refuse: a call with no result, or a result with no call. */
-function checkPairing({ messages }) {
+function checkPairing({ messages = [] }) {
   let open = new Set();
   for (const { role, tool_call_id, tool_calls = [] } of [...messages, { role: "end" }]) {
     if (role === "tool" ? !open.delete(tool_call_id) : open.size) throw new Error("calls and results do not pair up");

@@ -31,6 +31,12 @@ describe("harness: the task file", () => {
     expect(await read(Buffer.from(saved, "utf16le"))).to.eql(clean);
   });
 
+  it("names the encoding of a file that it would misread", async () => {
+    const path = join(scratch(), "task.json");
+    writeFileSync(path, JSON.stringify({ ...BASE, prompt: "café" }), "latin1");
+    expect((await failure(readTask(path))).message).to.match(/task\.json: it is not valid UTF-8.*Windows-1252/);
+  });
+
   it("takes numbers in quotes, and its own words in any letter case", () => {
     const clean = { budget: { calls: 5 }, environment: "hosted", tools: [{ type: "builtin", name: "read_file" }] };
     const typed = {
@@ -62,6 +68,7 @@ describe("harness: the task file", () => {
     [{ judge: { command: [] } }, /^judge\.command: must start with a program/],
     [{ model: { url: "localhost:8080" } }, /^model\.url: expected an http/],
     [{ model: { url: "http://me:pw@127.0.0.1" } }, /must not hold a user name or password/],
+    [{ model: { api: "rest" } }, /^model\.api: expected one of chat, responses, messages/],
     [{ model: { parameters: nested } }, /nested more than 64 levels/],
     [{ tools: [fn("a", ""), fn("a", "")] }, /"a" is listed twice/],
     [{ tools: [fn("spawn_subagent", "")] }, /keeps for itself/],

@@ -1,9 +1,27 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { start } from "../support/cli.ts";
 import { batch, call } from "../support/model.ts";
-import { effect, failure, fn, mcp, MCP_SERVER, resultsOf, SERVERS, sh, toolsOf, useTasks } from "./support.ts";
+import { effect, failure, fn, mcp, MCP_SERVER, resultsOf, SERVERS, sh, toolsOf, until, useTasks } from "./support.ts";
+
+/** A process that has ended stays listed, as a zombie, until something collects it. */
+function isRunning(pid) {
+  try {
+    return process.platform === "linux"
+      ? !readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z ")
+      : process.kill(Number(pid), 0);
+  } catch {
+    return false;
+  }
+}
+
+async function pidsIn({ workspace }) {
+  const file = join(workspace, "pids");
+  await until(() => existsSync(file) && readFileSync(file, "utf8").endsWith("\n"));
+  return readFileSync(file, "utf8").trim().split(" ");
+}
 
 describe("harness: tools", () => {
   const setUp = useTasks();
@@ -98,13 +116,102 @@ describe("harness: tools", () => {
 
   it("keeps the start and the end of a very long result", async () => {
     const task = await setUp([batch(["long"], ["flood"]), "right"], {
-      tools: [fn("long", "echo first; seq 100000; echo last"), fn("flood", "yes | head -c 30000000; echo last")],
+      tools: [
+        fn("long", "echo first; seq 100000; echo last"),
+        fn("flood", "echo first; yes | head -c 30000000; echo last"),
+      ],
     });
     await task.run();
     const [long, flood] = resultsOf(task.model.requests[1]);
     expect(long).to.match(/^first\n.*characters left out.*last\n$/s);
-    expect(flood).to.match(/^\[earlier output was dropped\].*last\n$/s);
+    expect(flood).to.match(/^first\n.*the middle of 30,000,011 bytes is left out.*last\n$/s);
     expect(long.length + flood.length).to.be.below(130_000);
+  });
+
+  // With job control on, the shell gives its child a process group of its own.
+  const slow = {
+    type: "function",
+    name: "work",
+    command: ["bash", "--norc", "-c", "set -m; sleep 600 & echo $$ $! > pids; wait"],
+  };
+  for (const [kind, tool] of [
+    ["a command", slow],
+    ["an MCP server", mcp("work")],
+  ]) {
+    it(`leaves nothing of ${kind} running when the run is killed`, async () => {
+      const task = await setUp([call("work")], { servers: SERVERS, tools: [tool] });
+      const run = task.start();
+      const pids = await pidsIn(task);
+      expect(pids.map(isRunning)).to.eql([true, true]);
+      await run.stop("SIGKILL");
+      await until(() => !pids.some(isRunning));
+    });
+  }
+
+  it("leaves nothing of a command running when it is cancelled", async () => {
+    const task = await setUp([call("work")], { tools: [slow] });
+    const cancel = new AbortController();
+    const run = task.run({ signal: cancel.signal });
+    const pids = await pidsIn(task);
+    cancel.abort();
+    expect((await run).calls[0].status).to.equal("unknown");
+    await until(() => !pids.some(isRunning));
+  });
+
+  it("has a result from a command that leaves a detached helper, and lets the helper be", async () => {
+    const script = `const helper = child_process.spawn("sleep", ["600"], { detached: true, stdio: "inherit" });
+      fs.writeFileSync("pids", helper.pid + "\\n"); helper.unref(); console.log("started")`;
+    const task = await setUp([call("serve"), "right"], {
+      tools: [{ type: "function", name: "serve", command: [process.execPath, "-e", script] }],
+    });
+    const { status } = await task.cli();
+    const [pid] = await pidsIn(task);
+    expect(isRunning(pid)).to.equal(true);
+    process.kill(Number(pid));
+    expect([status, resultsOf(task.model.requests[1])]).to.eql([0, ["started\n"]]);
+  });
+
+  it("does not give the model a file with characters lost", async () => {
+    const task = await setUp([call("read_file", { path: "menu" }), "right"], { tools: files });
+    mkdirSync(task.workspace);
+    writeFileSync(join(task.workspace, "menu"), "café", "latin1");
+    await task.run();
+    expect(resultsOf(task.model.requests[1])[0]).to.match(/^Error: .*not valid UTF-8.*Windows-1252/);
+  });
+
+  it("runs tools whose schemas hold a pattern that JavaScript's validators refuse", async () => {
+    const parameters = { type: "object", properties: { id: { type: "string", pattern: "^a\\_b$" } } };
+    const task = await setUp([batch(["a", { id: "a_b" }], ["odd"]), "right"], {
+      servers: SERVERS,
+      tools: [fn("a", "printf ran", { parameters }), mcp("odd")],
+    });
+    await task.run();
+    expect(resultsOf(task.model.requests[1])).to.eql(["ran", "a_b"]);
+  });
+
+  it("speaks to MCP servers that know only 2026-07-28, and lets no time-out but the task's end a call", async () => {
+    const server = start(process.execPath, [MCP_SERVER, "http", "new"]);
+    const limits = [];
+    const onRequest = ({ request }) => limits.push(request.headersTimeout, request.bodyTimeout);
+    subscribe("undici:request:create", onRequest);
+    try {
+      const [url] = await server.waitFor(/http\S+mcp/);
+      const servers = {
+        http: { url },
+        piped: { command: [process.execPath, MCP_SERVER, "new"] },
+      };
+      const names = Object.keys(servers);
+      const task = await setUp([batch(...names.map((name) => [name, { numbers: [1, 2] }])), "right"], {
+        servers,
+        tools: names.map((name) => mcp(name, { server: name, tool: "sum" })),
+      });
+      await task.run();
+      expect(resultsOf(task.model.requests[1])).to.eql(["3", "3"]);
+      expect(new Set(limits)).to.eql(new Set([0]));
+    } finally {
+      unsubscribe("undici:request:create", onRequest);
+      await server.stop();
+    }
   });
 
   it("keeps the file tools inside the workspace", async () => {

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -119,6 +120,56 @@ describe("harness: the vault", () => {
       }),
       { seed: 5, numRuns: 300 },
     );
+  });
+
+  it("hides a secret as shells, Python, HTML and SQL quote it", () => {
+    const html = (names) => (text) => text.replace(/[&<>"']/g, (char) => names[char] ?? `&#${char.charCodeAt(0)};`);
+    const python = (text) => `{'key': '${text.replace(/['\\]/g, "\\$&").replace(/\t/g, "\\t")}'}`;
+    const shell =
+      (name, script, LC_ALL = "C.UTF-8") =>
+      (KEY) =>
+        execFileSync(name, ["-c", script], {
+          stdio: ["ignore", "pipe", "inherit"],
+          env: { KEY, LC_ALL, PATH: process.env.PATH },
+          encoding: "utf8",
+        });
+    const ways = [
+      shell("sh", "export -p"),
+      shell("bash", "export -p"),
+      shell("bash", "export -p", "C"),
+      shell("bash", "set"),
+      shell("bash", 'printf %q "$KEY"'),
+      python,
+      (text) =>
+        python(Buffer.from(text).toString("latin1")).replace(
+          /[^ -~]/g,
+          (byte) => `\\x${byte.charCodeAt(0).toString(16)}`,
+        ),
+      html({}),
+      html({ "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#x27;" }),
+      (text) => text.replaceAll("'", "''"),
+      (text) => text.replaceAll('"', '""'),
+    ];
+    for (const secret of [`left'right`, `left"''$\`\\ <&> right`, `left'"é\tright`, `left\\n'&amp;%41"right`]) {
+      const { redact } = openVault(vault, { MY_TOKEN: secret });
+      for (const text of ways.map((way) => way(secret))) {
+        for (const sent of [text, JSON.stringify(text)]) {
+          expect(redact(sent))
+            .to.contain("[secret API_TOKEN]")
+            .and.not.match(/left|right/);
+        }
+      }
+    }
+  });
+
+  it("shows no piece of a secret where a flood of output is cut", async () => {
+    const secret = "Zq".repeat(1500);
+    const task = await setUp([call("flood"), "right"], {
+      vault,
+      tools: [fn("flood", 'yes "$API_TOKEN" | head -n 2000', { secrets: ["API_TOKEN"] })],
+    });
+    await task.run({ env: { MY_TOKEN: secret } });
+    expect(resultsOf(task.model.requests[1])[0]).to.contain("is left out").and.not.contain("Zq");
   });
 
   it("hides base64 and hex that are wrapped, inside JSON too", () => {

@@ -2,8 +2,10 @@ import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
+import { argumentsOf } from "../../src/harness/model.ts";
+import { textOf } from "../../src/netlist/json.ts";
 
-/** A chat-completions request, as the mock received it. */
+/** A request, as the mock received it. Its keys are those of chat completions, unless it went to another route. */
 export interface ModelRequest {
   model: string;
   messages: { role: string; content?: unknown; tool_call_id?: string; tool_calls?: { id: string }[] }[];
@@ -25,6 +27,14 @@ export type ModelReply =
       status?: number;
       /** The error's `code`. */
       code?: string;
+      /** Answers with this body and nothing else. A list is sent as a stream of events. */
+      raw?: string | object;
+      /** Answers with one JSON object, even if a stream was asked for. */
+      whole?: boolean;
+      /** Where the stream breaks off, as the end of a slice of its events. */
+      events?: number;
+      /** Reasoning, which Responses and Messages send with a signature. */
+      reasoning?: string;
     };
 
 type Responder = (request: ModelRequest, index: number) => ModelReply | Promise<ModelReply>;
@@ -47,46 +57,145 @@ export const batch = (...calls: [name: string, args?: unknown][]): ModelReply =>
   calls: calls.map(([name, args]) => ({ name, args })),
 });
 
-function sendJson(response: ServerResponse, status: number, body: object): void {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+function sendJson(response: ServerResponse, status: number, body: string | object): void {
+  response.writeHead(status, { "content-type": "application/json", "retry-after": "0" });
+  response.end(typeof body === "string" ? body : JSON.stringify(body));
 }
 
-function answer(response: ServerResponse, request: ModelRequest, index: number, scripted: ModelReply): void {
-  const reply = typeof scripted === "string" ? { text: scripted } : scripted;
-  if (reply.status) return sendJson(response, reply.status, { error: { message: reply.text, code: reply.code } });
-  const calls = reply.calls?.map(({ name, args = {}, id }, i) => ({
-    id: id ?? `call_${index}_${i}`,
-    type: "function",
-    function: { name, arguments: typeof args === "string" ? args : JSON.stringify(args) },
-  }));
-  const { prompt, completion = 5 } = reply.usage ?? { prompt: 20 };
-  const counts = { prompt_tokens: prompt, completion_tokens: completion, total_tokens: prompt + completion };
-  const usage = reply.usage === null ? undefined : counts;
-  const finish_reason = reply.finishReason ?? (calls ? "tool_calls" : "stop");
-  const head = { id: `chatcmpl-${index}`, created: 0, model: request.model };
-  const message = { role: "assistant", content: reply.text ?? null };
-  if (!request.stream) {
-    const choices = [{ index: 0, message: { ...message, tool_calls: calls }, finish_reason }];
-    return sendJson(response, 200, { ...head, object: "chat.completion", choices, usage });
-  }
-  const deltas = [message, ...(calls ?? []).map((item, i) => ({ tool_calls: [{ index: i, ...item }] }))];
+/** A scripted reply with its defaults filled in. */
+interface Filled extends Omit<Exclude<ModelReply, string>, "calls" | "usage"> {
+  id: string;
+  model: string;
+  calls: { id: string; name: string; arguments: string }[];
+  usage?: { input_tokens: number; output_tokens: number };
+}
+
+/** Writes a reply as one object, and as the events of a stream. */
+type Api = (reply: Filled) => { whole: object; events: (object | string)[] };
+
+const chat: Api = ({ id, model, text, calls, usage: counts, finishReason }) => {
+  const tool_calls = calls.map(({ id, ...called }) => ({ id, type: "function", function: called }));
+  const usage = counts && {
+    prompt_tokens: counts.input_tokens,
+    completion_tokens: counts.output_tokens,
+    total_tokens: counts.input_tokens + counts.output_tokens,
+  };
+  const finish_reason = finishReason ?? (calls.length ? "tool_calls" : "stop");
+  const head = { id: `chatcmpl-${id}`, created: 0, model };
+  const message = { role: "assistant", content: text ?? null };
+  const choices = [{ index: 0, message: calls.length ? { ...message, tool_calls } : message, finish_reason }];
+  const deltas = [message, ...tool_calls.map((item, index) => ({ tool_calls: [{ index, ...item }] }))];
   const chunks = [
     ...deltas.map((delta) => ({ choices: [{ index: 0, delta, finish_reason: null }] })),
     { choices: [{ index: 0, delta: {}, finish_reason }] },
     { choices: [], usage },
   ];
-  const events = chunks.map((chunk) => JSON.stringify({ ...head, object: "chat.completion.chunk", ...chunk }));
-  response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end([...events, "[DONE]"].map((event) => `data: ${event}\n\n`).join(""));
+  return {
+    whole: { ...head, object: "chat.completion", choices, usage },
+    events: [...chunks.map((chunk) => ({ ...head, object: "chat.completion.chunk", ...chunk })), "[DONE]"],
+  };
+};
+
+const responses: Api = ({ id, model, text, reasoning, calls, usage, finishReason }) => {
+  const content = [{ type: "output_text", text, annotations: [] }];
+  const output = [
+    ...(reasoning ? [{ type: "reasoning", id: `rs_${id}`, summary: [], encrypted_content: reasoning }] : []),
+    ...(text ? [{ type: "message", id: `msg_${id}`, role: "assistant", content }] : []),
+    ...calls.map((it) => ({ ...it, type: "function_call", id: `fc_${it.id}`, call_id: it.id, status: "completed" })),
+  ];
+  const status = finishReason ? "incomplete" : "completed";
+  const head = { id: `resp_${id}`, created_at: 0, model };
+  const whole = { ...head, status, output, usage, incomplete_details: finishReason ? { reason: finishReason } : null };
+  const itemEvents = output.flatMap((item, output_index) => [
+    { type: "response.output_item.added", output_index, item },
+    ...(item.type === "message"
+      ? [{ type: "response.output_text.delta", output_index, item_id: item.id, delta: text }]
+      : []),
+    { type: "response.output_item.done", output_index, item },
+  ]);
+  return {
+    whole,
+    events: [
+      { type: "response.created", response: head },
+      ...itemEvents,
+      { type: `response.${status}`, response: whole },
+    ],
+  };
+};
+
+const messages: Api = ({ id, model, text, reasoning: thinking, calls, usage, finishReason }) => {
+  const signature = `signed ${thinking}`;
+  // Each block whole, then as it starts in a stream, then its deltas.
+  const blocks: object[][] = calls.map(({ id, name, arguments: partial_json }) => {
+    const start = { type: "tool_use", id, name, input: {} };
+    return [
+      { ...start, input: argumentsOf({ id, function: { name, arguments: partial_json } }) },
+      start,
+      { type: "input_json_delta", partial_json },
+    ];
+  });
+  if (text)
+    blocks.unshift([
+      { type: "text", text },
+      { type: "text", text: "" },
+      { type: "text_delta", text },
+    ]);
+  if (thinking) {
+    const deltas = [
+      { type: "thinking_delta", thinking },
+      { type: "signature_delta", signature },
+    ];
+    blocks.unshift([{ type: "thinking", thinking, signature }, { type: "thinking", thinking: "" }, ...deltas]);
+  }
+  const stop_reason = finishReason ?? (calls.length ? "tool_use" : "end_turn");
+  const head = { type: "message", id: `msg_${id}`, role: "assistant", model, content: [], usage };
+  const blockEvents = blocks.flatMap(([, content_block, ...deltas], index) => [
+    { type: "content_block_start", index, content_block },
+    ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+    { type: "content_block_stop", index },
+  ]);
+  return {
+    whole: { ...head, content: blocks.map(([block]) => block), stop_reason },
+    events: [
+      { type: "message_start", message: head },
+      ...blockEvents,
+      { type: "message_delta", delta: { stop_reason }, usage },
+      { type: "message_stop" },
+    ],
+  };
+};
+
+const APIS: Record<string, Api | undefined> = {
+  "/v1/chat/completions": chat,
+  "/v1/responses": responses,
+  "/v1/messages": messages,
+};
+
+function answer(response: ServerResponse, api: Api, request: ModelRequest, index: number, scripted: ModelReply): void {
+  const reply = typeof scripted === "string" ? { text: scripted } : scripted;
+  if (reply.status) return sendJson(response, reply.status, { error: { message: reply.text, code: reply.code } });
+  const calls = (reply.calls ?? []).map(({ name, args = {}, id }, i) => ({
+    id: id ?? `call_${index}_${i}`,
+    name,
+    arguments: typeof args === "string" ? args : JSON.stringify(args),
+  }));
+  const { prompt, completion = 5 } = reply.usage ?? { prompt: 20 };
+  const usage = reply.usage === null ? undefined : { input_tokens: prompt, output_tokens: completion };
+  const { whole, events } = api({ ...reply, id: String(index), model: request.model, calls, usage });
+  const body = reply.raw ?? (request.stream && !reply.whole ? events.slice(0, reply.events) : whole);
+  if (!Array.isArray(body)) return sendJson(response, 200, body);
+  response.writeHead(200, { "content-type": "text/event-stream", "retry-after": "0" });
+  response.end(body.map((event) => `data: ${textOf(event)}\n\n`).join(""));
 }
 
-/** Starts a scripted OpenAI-compatible chat-completions endpoint on a free loopback port. */
+/** Starts a scripted model on a free loopback port. It speaks chat completions, Responses and Messages. */
 export async function startModel(script: ModelScript, { record = true } = {}): Promise<MockModel> {
   const requests: ModelRequest[] = [];
   let count = 0;
   const server = createServer((incoming, response) => {
     const serve = async (): Promise<void> => {
-      if (incoming.method !== "POST" || incoming.url !== "/v1/chat/completions") {
+      const api = APIS[incoming.url ?? ""];
+      if (incoming.method !== "POST" || !api) {
         return sendJson(response, 404, { error: { message: "no such route" } });
       }
       const request = { ...((await json(incoming)) as ModelRequest), headers: incoming.headers };
@@ -94,7 +203,7 @@ export async function startModel(script: ModelScript, { record = true } = {}): P
       if (record) requests.push(request);
       const next = typeof script === "function" ? script : script.at(index);
       const reply = typeof next === "function" ? await next(request, index) : next;
-      answer(response, request, index, reply ?? { status: 400, text: "the script has no more replies" });
+      answer(response, api, request, index, reply ?? { status: 400, text: "the script has no more replies" });
     };
     serve().catch((error: unknown) =>
       sendJson(response, 400, { error: { message: `the script threw: ${String(error)}` } }),

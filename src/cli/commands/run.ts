@@ -18,6 +18,7 @@ interface Options extends TabletOptions, RunChainOptions {
   tablet?: string;
   modelUrl?: string;
   model?: string;
+  modelApi?: string;
   resolve?: Map<string, Resolution>;
   quiet?: boolean;
   onChain?: boolean;
@@ -35,6 +36,9 @@ function addResolution(text: string, earlier?: Map<string, Resolution>): Map<str
 async function run(path: string, options: Options): Promise<void> {
   if (options.resolve && !options.resume) throw new TabletError("--resolve needs --resume");
   const task = await readTask(path);
+  if (!options.resume && !(options.modelUrl ?? task.model.url)) {
+    throw new TabletError("no model endpoint is named: give --model-url and --model, or name them in the task");
+  }
   const spec = options.tablet ?? task.tablet;
   const named = spec === undefined ? undefined : await loadTablet(spec, options);
   const engagement = options.job === undefined ? undefined : await engage(options.job, named, options);
@@ -48,7 +52,12 @@ async function run(path: string, options: Options): Promise<void> {
       compare,
       sessions: store.sessions,
       directory: options.data,
-      model: { url: options.modelUrl, name: options.model, apiKey: process.env.TABLET_MODEL_KEY },
+      model: {
+        url: options.modelUrl,
+        name: options.model,
+        api: options.modelApi,
+        apiKey: process.env.TABLET_MODEL_KEY,
+      },
       job: engagement?.job.id,
       resume: options.resume,
       resolutions: options.resolve,
@@ -67,15 +76,15 @@ async function run(path: string, options: Options): Promise<void> {
 }
 
 export function register(command: Command): void {
-  const modelUrl = new Option(
-    "--model-url <url>",
-    "an OpenAI-compatible endpoint; its key comes from TABLET_MODEL_KEY",
-  );
+  const modelUrl = new Option("--model-url <url>", "the model's endpoint; its key comes from TABLET_MODEL_KEY");
   const judgeAccount = new Option("--judge-account <n>", "the judge's account on a development chain");
   command
     .argument("<task>", "a task file, or a folder that holds task.json")
     .addOption(modelUrl.env("TABLET_MODEL_URL"))
     .addOption(new Option("--model <name>", "the model to ask for").env("TABLET_MODEL"))
+    .addOption(
+      new Option("--model-api <api>", "chat, responses or messages (default: by the URL)").env("TABLET_MODEL_API"),
+    )
     .option("--tablet <tablet>", `${TABLET_HELP} (default: the task's, the job's, or ${DEFAULT_TABLET})`)
     .option("--resume <session>", "go on with a session: work, grade or be paid")
     .option("--resolve <call=outcome>", "say what came of a call of unknown effect: done or not-run", addResolution)

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../errors.ts";
 import { readFileWith } from "../../files/io.ts";
-import { decodeText } from "../../netlist/text.ts";
+import { decodeExactly } from "../../netlist/text.ts";
 import { regularFile, workspacePath } from "../../files/paths.ts";
 import type { BUILTIN_NAMES } from "../task-schema.ts";
 import type { Tool } from "./tool.ts";
@@ -32,7 +32,7 @@ const BUILTINS: Record<(typeof BUILTIN_NAMES)[number], (name: string) => Tool> =
     "Read a text file in the workspace. Give `line` (from 1) and `lines` to read part of a long one.",
     z.object({ path: z.string(), line: z.int().min(1).max(1e9).default(1), lines: z.int().min(1).max(1e9).optional() }),
     async (path, { line, lines = Infinity }) => {
-      const text = await readFileWith(await regularFile(path), decodeText);
+      const text = await readFileWith(await regularFile(path), decodeExactly);
       return text
         .split("\n")
         .slice(line - 1, line - 1 + lines)

@@ -1,22 +1,24 @@
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import {
   type CallToolResult,
-  CallToolResultSchema,
-  ErrorCode,
-  McpError,
-  type Tool as ListedTool,
-} from "@modelcontextprotocol/sdk/types.js";
-import { messageOf, quote, TabletError } from "../../errors.ts";
-import type { JsonObject } from "../../netlist/json.ts";
-import { childEnvironment } from "../../files/command.ts";
+  Client,
+  ProtocolError,
+  ProtocolErrorCode,
+  ReadBuffer,
+  SdkHttpError,
+  serializeMessage,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { z } from "zod";
+import { messageOf, quote, TabletError, UNPRINTABLE } from "../../errors.ts";
+import { type CommandSpec, startCommand, type StartedCommand } from "../../files/command.ts";
+import { type JsonObject, nestsDeeper } from "../../netlist/json.ts";
+import { patientFetch } from "../http.ts";
 import type { ServerSpec, ToolSpec } from "../task-schema.ts";
 import type { Vault } from "../vault.ts";
 import type { ToolEnvironment, Tool } from "./tool.ts";
 
-/** One of a task's MCP servers. It has a connection for each place, made again whenever it is lost. */
+/** One of a task's MCP servers. It has a connection for each environment, made again whenever it is lost. */
 export interface McpServer {
   /** One of the tools that the server offered when it was opened. */
   tool: (spec: Extract<ToolSpec, { type: "mcp" }>) => Tool;
@@ -24,62 +26,111 @@ export interface McpServer {
 }
 
 const MAX_PAGES = 1000;
+const MAX_NESTING = 100;
 const MAX_STDERR_CHARS = 1 << 18;
+/** How long a server has to exit by itself once its input is closed. */
+const EXIT_MS = 2000;
 
 /** Errors by which a server says that it turned the request away, and so did nothing. */
-const REFUSALS = new Set<number>([ErrorCode.InvalidParams, ErrorCode.MethodNotFound, ErrorCode.InvalidRequest]);
+const REFUSALS = new Set<number>([
+  ProtocolErrorCode.InvalidParams,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidRequest,
+]);
+
+/** Only what the harness uses, so that a flaw elsewhere in a server's list, such as an output schema, stops nothing. */
+const toolList = z.object({
+  tools: z.array(
+    z.object({ name: z.string(), description: z.string().nullish(), inputSchema: z.looseObject({}).catch({}) }),
+  ),
+  nextCursor: z.string().nullish(),
+});
+type OfferedTool = z.output<typeof toolList>["tools"][number];
 
 /** Whether a request over HTTP is sure not to have reached the tool: no connection, or a session that has expired. */
 function neverArrived(error: unknown): boolean {
-  if (error instanceof StreamableHTTPError) return [400, 401, 403, 404, 429].includes(error.code ?? 0);
+  if (error instanceof SdkHttpError) return [400, 401, 403, 404, 429].includes(error.status);
   return ((error as Error).cause as NodeJS.ErrnoException | undefined)?.code === "ECONNREFUSED";
 }
 
-function transportFor(spec: ServerSpec, place: ToolEnvironment, vault: Vault): Transport {
+/** The library's own transport would let a server, and what it started, outlive a run that is killed. */
+function commandTransport(spec: CommandSpec, onLog: (chunk: Buffer) => void): Transport {
+  let started: StartedCommand | undefined;
+  const buffer = new ReadBuffer();
+  const transport: Transport = {
+    async start() {
+      started = await startCommand(spec);
+      void started.ended.then(() => transport.onclose?.());
+      started.child.stderr.on("data", onLog);
+      started.child.stdout.on("data", (chunk: Buffer) => {
+        try {
+          buffer.append(chunk);
+        } catch {
+          return void started?.kill();
+        }
+        for (let more = true; more;) {
+          try {
+            const message = buffer.readMessage();
+            if (message) transport.onmessage?.(message);
+            else more = false;
+          } catch {
+            // Servers print other lines among their messages.
+          }
+        }
+      });
+    },
+    send: (message) => Promise.resolve(void started?.child.stdin.write(serializeMessage(message))),
+    async close() {
+      started?.child.stdin.end();
+      const timers = [
+        setTimeout(() => started?.child.kill(), EXIT_MS),
+        setTimeout(() => void started?.kill(), 2 * EXIT_MS),
+      ];
+      await started?.ended;
+      timers.forEach(clearTimeout);
+    },
+  };
+  return transport;
+}
+
+async function connect(name: string, spec: ServerSpec, environment: ToolEnvironment, vault: Vault): Promise<Client> {
   const secrets = vault.reveal(spec.secrets);
-  if (spec.url) {
-    const [token] = Object.values(secrets);
-    const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
-    return new StreamableHTTPClientTransport(new URL(spec.url), { requestInit: { headers, redirect: "error" } });
-  }
-  const [command, ...args] = [...place.prefix, ...(spec.command ?? [])];
-  const env = childEnvironment({ ...place.env, ...spec.env, ...secrets });
-  // Piped, since a server's log may hold its secrets and tool output.
-  return new StdioClientTransport({ command, args, env, cwd: place.workspace, stderr: "pipe" });
-}
-
-async function connect(name: string, spec: ServerSpec, place: ToolEnvironment, vault: Vault): Promise<Client> {
-  const client = new Client({ name: "agent-tablet", version: "1" });
-  const transport = transportFor(spec, place, vault);
+  const [token] = Object.values(secrets);
+  const requestInit = token ? { headers: { authorization: `Bearer ${token}` } } : {};
+  const command = [...environment.prefix, ...(spec.command ?? [])];
+  const env = { ...environment.env, ...spec.env, ...secrets };
+  const reasons = new Set<string>();
   let log = "";
-  if (transport instanceof StdioClientTransport) {
-    transport.stderr?.on("data", (chunk: Buffer) => {
-      if (log.length < MAX_STDERR_CHARS) log += chunk.toString();
-    });
+  // Some older servers exit on anything but their own handshake, so that comes first. A newer one refuses it at once.
+  for (const mode of ["legacy", "auto"] as const) {
+    log = "";
+    const client = new Client({ name: "agent-tablet", version: "1" }, { versionNegotiation: { mode } });
+    const transport = spec.url
+      ? new StreamableHTTPClientTransport(new URL(spec.url), { requestInit, fetch: patientFetch })
+      : commandTransport({ command, env, cwd: environment.workspace }, (chunk) => {
+          if (log.length < MAX_STDERR_CHARS) log += chunk.toString();
+        });
+    try {
+      await client.connect(transport);
+      return client;
+    } catch (error) {
+      await transport.close();
+      reasons.add(messageOf((error as Error).cause ?? error));
+      if (!(error instanceof ProtocolError || error instanceof SdkHttpError)) break;
+    }
   }
-  try {
-    await client.connect(transport);
-    return client;
-  } catch (error) {
-    await client.close();
-    const reason = vault.redact(`${messageOf((error as Error).cause ?? error)}\n${log}`);
-    throw new TabletError(
-      `the MCP server ${name} did not start: ${reason
-        .slice(0, 600)
-        .replace(/\p{Cc}+/gu, " ")
-        .trim()}`,
-    );
-  }
+  const reason = vault.redact([...reasons, log].join("\n")).slice(0, 600);
+  throw new TabletError(`the MCP server ${name} did not start: ${reason.replace(UNPRINTABLE, " ").trim()}`);
 }
 
-async function listTools(client: Client): Promise<Map<string, ListedTool>> {
-  const tools = new Map<string, ListedTool>();
+async function listTools(client: Client): Promise<Map<string, OfferedTool>> {
+  const tools = new Map<string, OfferedTool>();
   let cursor: string | undefined;
   for (let page = 0; page < MAX_PAGES; page++) {
-    const listed = await client.listTools({ cursor });
+    const listed = await client.request({ method: "tools/list", params: { cursor } }, toolList);
     for (const tool of listed.tools) tools.set(tool.name, tool);
+    if (!listed.nextCursor) return tools;
     cursor = listed.nextCursor;
-    if (!cursor) return tools;
   }
   throw new TabletError(`it has more than ${MAX_PAGES} pages of them`);
 }
@@ -103,13 +154,13 @@ export async function openMcpServer(
 ): Promise<McpServer> {
   const connections = new Map<ToolEnvironment, Promise<Client>>();
   const opened: Promise<Client>[] = [];
-  const clientIn = (place: ToolEnvironment): Promise<Client> => {
-    const known = connections.get(place);
+  const clientIn = (environment: ToolEnvironment): Promise<Client> => {
+    const known = connections.get(environment);
     if (known) return known;
-    const fresh = connect(name, spec, place, vault);
-    const forget = (): void => void (connections.get(place) === fresh && connections.delete(place));
+    const fresh = connect(name, spec, environment, vault);
+    const forget = (): void => void (connections.get(environment) === fresh && connections.delete(environment));
     fresh.then((client) => (client.onclose = forget), forget);
-    connections.set(place, fresh);
+    connections.set(environment, fresh);
     opened.push(fresh);
     return fresh;
   };
@@ -127,6 +178,9 @@ export async function openMcpServer(
       const names = [...offered.keys()].slice(0, 20).map(quote).join(", ");
       throw new TabletError(`the MCP server ${name} has no tool ${quote(remote)}; it offers ${names || "none"}`);
     }
+    if (nestsDeeper(listed, MAX_NESTING)) {
+      throw new TabletError(`the MCP server ${name} describes ${quote(remote)} more than ${MAX_NESTING} levels deep`);
+    }
     const hide = (_: string, value: unknown): unknown => (typeof value === "string" ? vault.redact(value) : value);
     return {
       definition: {
@@ -134,23 +188,26 @@ export async function openMcpServer(
         description: vault.redact(listed.description ?? ""),
         parameters: JSON.parse(JSON.stringify(listed.inputSchema), hide) as JsonObject,
       },
-      async call(args, place, signal) {
-        const client = await clientIn(place).catch((error: unknown) => messageOf(error));
+      async call(args, environment, signal) {
+        const client = await clientIn(environment).catch((error: unknown) => messageOf(error));
         if (typeof client === "string") return { status: "failed", text: client };
         if (signal.aborted) return { status: "failed", text: "it was cancelled" };
         try {
-          // Not callTool, which reports a result that misses its schema with the same code as a refused request.
-          const request = { method: "tools/call", params: { name: remote, arguments: args } } as const;
-          // The SDK never removes its listener, so each call gets a signal of its own.
-          const options = { timeout, signal: AbortSignal.any([signal]) };
-          return { status: "returned", text: resultText(await client.request(request, CallToolResultSchema, options)) };
+          // Given no output schema, the library checks none: a result that misses its schema is still a result.
+          const toolDefinition = { name: remote, inputSchema: { ...listed.inputSchema, type: "object" as const } };
+          // The library never removes its listener, so each call gets a signal of its own.
+          const options = { timeout, toolDefinition, signal: AbortSignal.any([signal]) };
+          return {
+            status: "returned",
+            text: resultText(await client.callTool({ name: remote, arguments: args }, options)),
+          };
         } catch (error) {
           if (neverArrived(error)) {
             // Left open, as other calls may be under way on it.
-            connections.delete(place);
+            connections.delete(environment);
             return { status: "failed", text: messageOf(error) };
           }
-          const refused = error instanceof McpError && REFUSALS.has(error.code);
+          const refused = error instanceof ProtocolError && REFUSALS.has(error.code);
           return { status: refused ? "returned" : "unknown", text: messageOf(error) };
         }
       },

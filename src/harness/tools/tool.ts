@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../netlist/json.ts";
-import type { ToolDefinition } from "../model.ts";
+import type { ToolDefinition } from "../endpoint.ts";
 
 /** Where tools run: one of the task's environments. */
 export interface ToolEnvironment {
@@ -21,5 +21,5 @@ export type Outcome =
 /** A tool that is ready to be called. */
 export interface Tool {
   definition: ToolDefinition;
-  call: (args: JsonObject, place: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
+  call: (args: JsonObject, environment: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
 }

@@ -1,6 +1,7 @@
 import { messageOf } from "../../errors.ts";
 import { type JsonObject, parseObject } from "../../netlist/json.ts";
-import type { ModelCall, ToolDefinition } from "../model.ts";
+import type { ToolDefinition } from "../endpoint.ts";
+import type { ModelCall } from "../model.ts";
 import type { ToolSpec } from "../task-schema.ts";
 import { secretsOf, type Task } from "../task.ts";
 import type { Vault } from "../vault.ts";
@@ -23,7 +24,7 @@ export interface Toolbox {
   /** The tools that best match some words. */
   search: (query: string) => ToolDefinition[];
   /** Runs a call to a listed tool. What comes back holds no secret. */
-  run: (call: ModelCall, place: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
+  run: (call: ModelCall, environment: ToolEnvironment, signal: AbortSignal) => Promise<Outcome>;
   close: () => Promise<void>;
 }
 
@@ -58,14 +59,14 @@ function searcher(definitions: readonly ToolDefinition[]): Toolbox["search"] {
   };
 }
 
-/** Starts the MCP servers that the task's tools name, in `place`, and checks that each tool exists. */
-export async function openToolbox(task: Task, place: ToolEnvironment, vault: Vault): Promise<Toolbox> {
+/** Starts the MCP servers that the task's tools name, in `environment`, and checks that each tool exists. */
+export async function openToolbox(task: Task, environment: ToolEnvironment, vault: Vault): Promise<Toolbox> {
   const servers = new Map<string, McpServer>();
   const close = async (): Promise<void> => void (await Promise.all([...servers.values()].map((it) => it.close())));
   const start = async (name: string): Promise<void> => {
     // Loaded on demand: the SDK takes longer to load than a short task takes to run.
     const { openMcpServer } = await import("./mcp.ts");
-    servers.set(name, await openMcpServer(name, task.servers[name], place, vault));
+    servers.set(name, await openMcpServer(name, task.servers[name], environment, vault));
   };
   const create = (spec: ToolSpec): Tool => {
     if (spec.type === "builtin") return builtinTool(spec.name);
