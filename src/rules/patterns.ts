@@ -1,4 +1,5 @@
 import { quote, TabletError } from "../errors.ts";
+import { expandBraces, globTest } from "./calls/glob.ts";
 
 /** What a kind of tool call looks like. docs/patterns.md says how each key matches. */
 export interface Patterns {
@@ -18,8 +19,10 @@ export interface ToolCall {
   tool: string;
   /** A line for a shell, or a program and its arguments. */
   command?: string | readonly string[];
-  /** Files that the tool reads. A folder stands for all that it holds. */
+  /** Files that the tool reads. A folder stands for a search of it. */
   reads?: readonly string[];
+  /** A glob over file names to which a search of folders is limited. */
+  filter?: string;
   writes?: readonly string[];
   urls?: readonly string[];
   /** Where relative paths start. The workspace's root by default. */
@@ -53,6 +56,12 @@ export interface Classified {
 }
 
 const LONGEST_PATTERN = 500;
+const MOST_CHOICES = 64;
+/** Matching keeps a bit for each part of a path pattern. */
+const MOST_PARTS = 28;
+
+/** A checked pattern with its braces expanded. */
+export const choicesOf = (pattern: string): string[] => expandBraces(pattern.trim(), MOST_CHOICES) ?? [];
 
 /** Throws if a pattern cannot mean what its author expects. */
 export function checkPattern(key: keyof Patterns, pattern: string): void {
@@ -65,14 +74,25 @@ function faultOf(key: keyof Patterns, pattern: string): string | undefined {
   if (pattern.length > LONGEST_PATTERN) return `is longer than ${LONGEST_PATTERN} characters`;
   if (/\p{Cc}/u.test(pattern)) return "holds a line break or another control character";
   if (pattern.startsWith("!")) return "starts with !; list what to leave out under except";
+  const choices = choicesOf(pattern);
+  if (choices.length === 0) return `has more than ${MOST_CHOICES} choices in braces`;
+  try {
+    choices.forEach(globTest);
+  } catch {
+    return "has a range that runs backwards";
+  }
   switch (key) {
     case "runs":
+      if (/^(\s*\w+=\S*(?!\S))+\s*$/.test(pattern) || pattern.trim()[0] === "-") return "names no program";
       return /[|;&<>`]|\$\(/.test(pattern) ? "is more than one command; give each program its own pattern" : undefined;
     case "hosts":
-      return /[/@\s]/.test(pattern) ? "is more than a host; write it like example.com or *.example.com" : undefined;
+      return /[/@\s]|^[^:]*:\d+$/.test(pattern) ? "is more than a host; write it like example.com or *.example.com" : undefined;
     case "tools":
       return /[\s(]/.test(pattern) ? "is more than a tool's name; match commands with runs" : undefined;
     default:
+      if (pattern.split("/").length > MOST_PARTS) return `has more than ${MOST_PARTS} parts`;
+      if (/^~[^/]/.test(pattern)) return "names another user's home; write its full path";
+      if (/[*?].*\/\.\.(\/|$)/.test(pattern)) return "has .. after a wildcard";
       return pattern.includes("$") ? "holds a variable; start it with ~ or /, or inside the workspace" : undefined;
   }
 }

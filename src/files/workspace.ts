@@ -1,0 +1,51 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import type { FolderEntry, Workspace } from "../rules/patterns.ts";
+
+/** As many links as Linux follows in one path. */
+const MOST_LINKS = 40;
+
+/** Follows links name by name, as the system does. A link to nowhere is followed too, since writing creates its target. */
+function realPath(absolute: string): string {
+  // This also gives the true letter case, where the disk ignores case.
+  const found = attempt(() => (existsSync(absolute) ? realpathSync.native(absolute) : undefined));
+  if (found !== undefined) return found;
+  const waiting = absolute.split("/").reverse();
+  let path = "/";
+  for (let links = 0, name; (name = waiting.pop()) !== undefined; ) {
+    if (name === "" || name === ".") continue;
+    const next = name === ".." ? dirname(path) : `${path === "/" ? "" : path}/${name}`;
+    const target = links < MOST_LINKS ? linkTarget(next) : undefined;
+    if (target === undefined) path = next;
+    else {
+      links++;
+      if (target.startsWith("/")) path = "/";
+      waiting.push(...target.split("/").reverse());
+    }
+  }
+  return path;
+}
+
+/** What cannot be looked at is as closed to the agent, so it counts as absent. */
+function attempt<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+const linkTarget = (path: string): string | undefined =>
+  attempt(() => (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined));
+
+const list = (absolute: string): FolderEntry[] | undefined =>
+  attempt(() => {
+    if (!statSync(absolute, { throwIfNoEntry: false })?.isDirectory()) return undefined;
+    return readdirSync(absolute, { withFileTypes: true }).map((entry) => ({ name: entry.name, folder: entry.isDirectory() }));
+  });
+
+/** The workspace at `root` on this machine, in which rules see links and the contents of folders. */
+export function workspaceOnDisk(root: string, home = homedir()): Workspace {
+  return { root: resolve(root), home: resolve(home), realPath, list };
+}

@@ -1,0 +1,57 @@
+import type { Run } from "./arguments.ts";
+
+/** A path that a call reads or writes. */
+export interface FileUse {
+  write: boolean;
+  /** As it was given, with the marks of glob.ts. */
+  path: string;
+  /** How much of a folder is used: all of it, or what a search that heeds ignore files would open. */
+  reach?: "tree" | "search";
+  /** Marked names to which the reach is limited, and names that it leaves out. */
+  only?: readonly string[];
+  skip?: readonly string[];
+  /** A link is itself removed or replaced, and its target is left alone. */
+  keepsTarget?: boolean;
+}
+
+/** Each variable's possible values. */
+export type Variables = ReadonlyMap<string, readonly string[]>;
+
+/** One thing that a call does: a command, a redirection, or the work of a tool. Each is judged alone. */
+export interface Act {
+  /** The names of one command: `npx jest` is also `jest`. */
+  runs: readonly Run[];
+  files: readonly FileUse[];
+  hosts: readonly string[];
+  cwd: string;
+  variables?: Variables;
+  /** The call cannot succeed unless this does. */
+  provable: boolean;
+  /** It only prepares for another command, as `cd` and `timeout` do, so an allow-list need not name it. */
+  incidental?: boolean;
+}
+
+/** Thrown when a call cannot be read. The message tells the agent what to do instead. */
+export class Unclear extends Error {}
+
+export const TOO_LARGE = "The call is too large to check. Split it into smaller ones.";
+
+const MOST_STEPS = 200_000;
+/** The cost of a command or a path, where a word costs 1. */
+export const HEAVY_STEP = 20;
+
+/** Bounds the work spent on one call, however its loops, variables and wildcards multiply. */
+export class Budget {
+  #left = MOST_STEPS;
+
+  spend(steps: number): void {
+    this.#left -= steps;
+    if (this.#left < 0) throw new Unclear(TOO_LARGE);
+  }
+
+  /** Pays for a text by its length, and returns it. */
+  text(text: string): string {
+    this.spend(1 + (text.length >> 7));
+    return text;
+  }
+}

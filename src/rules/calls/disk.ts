@@ -1,0 +1,86 @@
+import type { FolderEntry, Workspace } from "../patterns.ts";
+import { type Budget, Unclear } from "./acts.ts";
+import { hasMarks, markedTest, type Test, UNKNOWN } from "./glob.ts";
+
+const MOST_ENTRIES = 100_000;
+
+/** The names along an absolute path, with `.` and `..` worked out. */
+export function namesOf(path: string): string[] {
+  const names: string[] = [];
+  for (const name of path.split("/")) {
+    if (name === "..") names.pop();
+    else if (name !== "" && name !== ".") names.push(name);
+  }
+  return names;
+}
+
+export const pathOf = (names: readonly string[]): string => `/${names.join("/")}`;
+
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+
+/** What one call learns from the disk. Each question is asked once, and there is a limit to them. */
+export class Disk {
+  readonly workspace: Workspace;
+  readonly #budget: Budget;
+  readonly #folders = new Map<string, readonly FolderEntry[] | undefined>();
+  readonly #realPaths = new Map<string, string>();
+  readonly #tests = new Map<string, Test>();
+  #entries = 0;
+
+  constructor(workspace: Workspace, budget: Budget) {
+    this.workspace = workspace;
+    this.#budget = budget;
+  }
+
+  list(path: string): readonly FolderEntry[] | undefined {
+    if (!this.#folders.has(path)) this.#folders.set(path, hasMarks(path) ? undefined : this.workspace.list?.(path));
+    const entries = this.#folders.get(path);
+    // A folder costs as much to open as many entries do to match.
+    this.#entries += entries ? entries.length + 5 : 0;
+    if (this.#entries > MOST_ENTRIES) {
+      throw new Unclear("The call covers too many files to check. Name a smaller folder, or search with rg.");
+    }
+    return entries;
+  }
+
+  isFolder(path: string): boolean {
+    const plain = pathOf(namesOf(path));
+    return isWithin(plain, this.workspace.root) || isWithin(plain, this.workspace.home) || !!this.list(path);
+  }
+
+  real(path: string): string {
+    if (!this.workspace.realPath) return path;
+    let real = this.#realPaths.get(path);
+    if (real === undefined) {
+      this.#budget.spend(path.split("/").length >> 2);
+      this.#realPaths.set(path, (real = this.workspace.realPath(path)));
+    }
+    return real;
+  }
+
+  /** Whether a marked name may stand for `name`. */
+  fits(marked: string, name: string): boolean {
+    let test = this.#tests.get(marked);
+    if (!test) {
+      this.#budget.spend(marked.length >> 2);
+      this.#tests.set(marked, (test = markedTest(marked)));
+    }
+    return test(name);
+  }
+
+  /** The paths that an absolute path's wildcards find. If they find none, the path itself, as in a shell. */
+  expand(path: string): string[] {
+    if (!hasMarks(path) || path.includes(UNKNOWN)) return [path];
+    let found = [""];
+    for (const name of path.split("/").slice(1)) {
+      found = found.flatMap((folder) => {
+        if (!hasMarks(name)) return `${folder}/${name}`;
+        const entries = this.list(folder || "/") ?? [];
+        return entries.filter((entry) => this.fits(name, entry.name)).map((entry) => `${folder}/${entry.name}`);
+      });
+      this.#budget.spend(4 * found.length);
+    }
+    return found.length > 0 ? found : [path];
+  }
+}

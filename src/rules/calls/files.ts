@@ -1,0 +1,185 @@
+import type { FileUse } from "./acts.ts";
+import { baseName, byName, from, has, parseRun, type Run, valuesOf } from "./arguments.ts";
+import type { Disk } from "./disk.ts";
+import { parseFind } from "./find.ts";
+import { gitFiles } from "./git.ts";
+import { ANY, expandBraces, hasMarks, markWildcards, UNKNOWN, withoutMarks } from "./glob.ts";
+
+type Uses = (run: Run, cwd: string, disk: Disk) => FileUse[];
+type How = Omit<FileUse, "write" | "path">;
+
+const reads = (paths: readonly string[], how?: How): FileUse[] => paths.map((path) => ({ write: false, path, ...how }));
+const writes = (paths: readonly string[], how?: How): FileUse[] => paths.map((path) => ({ write: true, path, ...how }));
+const edits = (paths: readonly string[]): FileUse[] => [...reads(paths), ...writes(paths)];
+const unknownIn = (folder = "."): FileUse[] => writes([`${folder}/${UNKNOWN}`]);
+const treeIf = (run: Run, ...flags: string[]): How => (has(run, ...flags) ? { reach: "tree" } : {});
+const orHere = (paths: readonly string[]): readonly string[] => (paths.length > 0 ? paths : ["."]);
+const isLocal = (path: string): boolean => !/^[^/]*:/.test(path);
+
+/** The names that globs such as `src/*.{js,ts}` choose, or undefined if there are none. */
+export function chosenNames(globs: readonly string[]): string[] | undefined {
+  const names = globs.flatMap((glob) => (glob.length > 255 ? undefined : expandBraces(glob, 64)) ?? "*");
+  return globs.length > 0 ? names.map((glob) => markWildcards(baseName(glob.replace(/\/\**$/, "")))) : undefined;
+}
+
+/** The operands after the first, which is a pattern or a script unless an option gave that. */
+function afterScript(run: Run, ...options: string[]): string[] {
+  return run.operands.filter((operand, i) => i > 0 || operand !== "").slice(has(run, ...options) ? 0 : 1);
+}
+
+const searched = (run: Run): string[] => afterScript(run, "-e", "--regexp", "-f", "--file");
+
+function grep(run: Run): FileUse[] {
+  const deep = has(run, "-r", "-R", "--recursive", "--dereference-recursive");
+  if (!deep && !valuesOf(run, "-d", "--directories").includes("recurse")) return reads(searched(run));
+  const only = chosenNames(valuesOf(run, "--include"));
+  const skip = chosenNames(valuesOf(run, "--exclude", "--exclude-dir"));
+  return reads(orHere(searched(run)), { reach: "tree", only, skip });
+}
+
+function ripgrep(run: Run): FileUse[] {
+  if (has(run, "--files")) return [];
+  const globs = valuesOf(run, "-g", "--glob", "--iglob");
+  const only = chosenNames(globs.filter((glob) => glob[0] !== "!"));
+  const skip = chosenNames(globs.filter((glob) => glob[0] === "!").map((glob) => glob.slice(1)));
+  const everything = has(run, "-u", "--unrestricted", "--hidden", "--no-ignore") || run.args.includes("-.");
+  return reads(orHere(searched(run)), { reach: everything ? "tree" : "search", only, skip });
+}
+
+/** cp, mv, ln, install, rsync and scp: the sources, and the paths that they get at the destination. */
+function transfer(run: Run, cwd: string, disk: Disk): { sources: string[]; written: FileUse[] } {
+  const sources = [...run.operands];
+  const [folder] = valuesOf(run, "-t", "--target-directory");
+  const destination = folder ?? (sources.length > 1 ? sources.pop() : undefined) ?? ".";
+  if (!isLocal(destination) && /^(scp|rsync)$/.test(run.program)) return { sources, written: [] };
+  const how: How = { reach: "tree", keepsTarget: run.program === "mv" || run.program === "ln" };
+  const into = folder !== undefined || sources.length > 1 || destination.endsWith("/");
+  if (has(run, "-T", "--no-target-directory") || !(into || disk.isFolder(from(cwd, destination)))) {
+    return { sources, written: writes([destination], how) };
+  }
+  const names = sources.flatMap((source) => {
+    const contents = /(^|\/)\.$/.test(source) || (run.program === "rsync" && source.endsWith("/"));
+    const found = disk.expand(from(cwd, contents ? `${source}/${ANY}` : source));
+    return found.map((path) => baseName(path.endsWith("/") ? path.slice(0, -1) : path));
+  });
+  const paths = names.map((name) => `${destination}/${hasMarks(name) && !withoutMarks(name) ? UNKNOWN : name}`);
+  if (run.options.some(({ name }) => name.startsWith("--delete"))) {
+    if (sources.some((source) => /[/.]$/.test(source))) paths.push(destination);
+  }
+  return { sources, written: writes(paths, how) };
+}
+
+function copy(run: Run, cwd: string, disk: Disk): FileUse[] {
+  if (run.program === "install" && has(run, "-d")) return writes(run.operands);
+  const { sources, written } = transfer(run, cwd, disk);
+  const local = /^(scp|rsync)$/.test(run.program) ? sources.filter(isLocal) : sources;
+  const skip = chosenNames(valuesOf(run, "--exclude"));
+  const read = reads(local, { ...treeIf(run, "-r", "-R", "-a", "--recursive", "--archive"), skip });
+  const moves = run.program === "mv" || has(run, "--remove-source-files");
+  return [...read, ...written, ...(moves ? writes(local, { reach: "tree", keepsTarget: true }) : [])];
+}
+
+function tar(given: Run): FileUse[] {
+  // The first argument is a cluster of options even without its dash.
+  const run = given.places[0] === 0 ? parseRun(["tar", `-${given.args[0]}`, ...given.args.slice(1)]) : given;
+  const archive = valuesOf(run, "-f", "--file");
+  const [folder] = valuesOf(run, "-C", "--directory");
+  const members = run.operands.map((operand) => from(folder, operand));
+  if (has(run, "-c", "--create", "-r", "--append", "-u", "--update")) {
+    return [...writes(archive), ...reads(members, { reach: "tree", skip: chosenNames(valuesOf(run, "--exclude")) })];
+  }
+  const extracts = has(run, "-x", "--extract", "--get") && !has(run, "-O", "--to-stdout");
+  return [...reads(archive), ...(extracts ? [...unknownIn(folder), ...writes(members, { reach: "tree" })] : [])];
+}
+
+function download(run: Run): FileUse[] {
+  const sent = valuesOf(run, "-d", "--data", "--data-binary", "--data-ascii", "--data-urlencode", "--json", "-H");
+  const paths = [
+    ...sent.map((value) => /^[\w-]*@(.+)/.exec(value)),
+    ...valuesOf(run, "-F", "--form").map((value) => /^[^=]*=[@<]"?([^;"]+)/.exec(value)),
+    ...run.operands.map((url) => /^file:(?:\/\/[^/]*)?(.+)/i.exec(url)),
+  ].flatMap((match) => match?.[1] ?? []);
+  const named = has(run, "-O", "--output-document", "--remote-name", "--spider");
+  const [folder] = valuesOf(run, "--output-dir", "-P", "--directory-prefix");
+  const saved = named === (run.program === "curl") ? run.operands.map((url) => from(folder, baseName(url))) : [];
+  return [...reads(paths), ...writes(saved)];
+}
+
+/** A formatter rewrites the files that it is given, and unknown ones in the folders. */
+const rewrites = (paths: readonly string[]): FileUse[] =>
+  orHere(paths).flatMap((path) => (/\.\w+$/.test(path) ? writes([path]) : unknownIn(path.replace(/\/\.{3}$/, ""))));
+
+/** What each program does with its operands. Files that are the values of options are listed in options.ts. */
+const PROGRAMS = byName<Uses>({
+  [`cat, tac, nl, head, tail, less, more, most, bat, batcat, view, strings, od, hexdump, hd, base64, base32, basenc, cut,
+    paste, join, sort, shuf, rev, fold, fmt, pr, column, expand, unexpand, wc, cmp, comm, sdiff, diff3, colordiff, iconv,
+    md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, zcat, bzcat, xzcat, zless, split, csplit, gpg, json.tool,
+    pygmentize, glow, xclip, code, open`]: (run) => reads(run.operands),
+  "source, .": (run) => reads(run.operands.slice(0, 1)),
+  "uniq, xxd": ({ operands }) => [...reads(operands.slice(0, 1)), ...writes(operands.slice(1, 2))],
+  diff: (run) =>
+    reads(run.operands, { ...treeIf(run, "-r", "--recursive"), skip: chosenNames(valuesOf(run, "-x", "--exclude")) }),
+  "grep, egrep, fgrep, zgrep, ggrep": grep,
+  "rg, ag, ack": ripgrep,
+  "sed, gsed": (run) =>
+    (has(run, "-i", "-I", "--in-place") ? edits : reads)(afterScript(run, "-e", "--expression", "-f", "--file")),
+  "awk, gawk, mawk, nawk": (run) => {
+    const files = afterScript(run, "-f", "--file", "-e", "--source").filter((operand) => !/^\w+=/.test(operand));
+    return (valuesOf(run, "-i", "--include").includes("inplace") ? edits : reads)(files);
+  },
+  "jq, yq": (run) => {
+    const files = afterScript(run, "-f", "--from-file").slice(/^(e|eval|ea|eval-all)$/.test(run.operands[0]) ? 1 : 0);
+    if (run.program === "yq" && run.operands.length === 1) return reads(run.operands.filter((name) => name[0] !== "."));
+    return (has(run, "-i", "--inplace", "--in-place") ? edits : reads)(files);
+  },
+  "perl, ruby": (run) => (has(run, "-i") ? edits(afterScript(run, "-e", "-E")) : reads(run.operands)),
+  sd: (run) => edits(run.operands.slice(2)),
+  "vi, vim, nvim, nano, emacs, ed, ex, dos2unix, unix2dos": (run) => edits(run.operands.filter((name) => name[0] !== "+")),
+  sqlite3: (run) => (has(run, "-readonly", "--readonly") ? reads : edits)(run.operands.slice(0, 1)),
+  "tee, sponge, touch, mkdir, mkfifo, truncate, shred": (run) => writes(run.operands),
+  "rm, rmdir, unlink": (run) => writes(run.operands, { ...treeIf(run, "-r", "-R", "--recursive"), keepsTarget: true }),
+  "trash, trash-put, rimraf": (run) => writes(run.operands, { reach: "tree", keepsTarget: true }),
+  "chmod, chown, chgrp, chattr": (run) => {
+    // A mode such as -x has been taken for an option.
+    const modeIsOperand = !has(run, "-x", "-w", "-r", "-i", "--reference");
+    return writes(run.operands.slice(modeIsOperand ? 1 : 0), treeIf(run, "-R", "--recursive"));
+  },
+  "cp, mv, ln, install, rsync, scp, ditto": copy,
+  dd: ({ operands }) =>
+    operands.flatMap((operand) => (/^[io]f=/.test(operand) ? { write: operand[0] === "o", path: operand.slice(3) } : [])),
+  "tar, gtar, bsdtar": tar,
+  zip: (run) => [
+    ...writes(run.operands.slice(0, 1)),
+    ...reads(run.operands.slice(1), { ...treeIf(run, "-r"), skip: chosenNames(valuesOf(run, "-x", "--exclude")) }),
+  ],
+  unzip: (run) => [
+    ...reads(run.operands.slice(0, 1)),
+    ...(has(run, "-l", "-p", "-t") ? [] : unknownIn(valuesOf(run, "-d")[0])),
+  ],
+  "gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd": (run) => (has(run, "-c", "--stdout", "-l", "-t") ? reads : edits)(run.operands),
+  patch: (run) => {
+    if (has(run, "--dry-run")) return [];
+    return run.operands.length > 0 ? writes(run.operands.slice(0, 1)) : unknownIn(valuesOf(run, "-d", "--directory")[0]);
+  },
+  "curl, wget": download,
+  find: (run) => {
+    const { found, deletes, outputs } = parseFind(run.args);
+    return writes([...(deletes ? found : []), ...outputs], { keepsTarget: true });
+  },
+  "prettier, gofmt, goimports, eslint": (run) => (has(run, "-w", "--write", "--fix") ? rewrites(run.operands) : []),
+  "black, isort, rustfmt": (run) => (has(run, "--check", "--diff") ? [] : rewrites(run.operands)),
+});
+
+/** Whether the program's operands are files. */
+export const takesFiles = (program: string): boolean => PROGRAMS.has(program);
+
+/** The files that a command reads and writes, as far as its arguments show. */
+export function filesOf(run: Run, cwd: string, disk: Disk): FileUse[] {
+  const uses = PROGRAMS.get(run.program)?.(run, cwd, disk) ?? [];
+  for (const { file, value } of run.options) if (file && value) uses.push({ write: file === "write", path: value });
+  return (run.program === "git" ? gitFiles(run, uses, disk.workspace) : uses).filter(({ path }) => isFile(path));
+}
+
+/** False for the standard streams and their like. */
+export const isFile = (path: string): boolean =>
+  !/^(-?|\/dev\/(null|zero|u?random|tty|std(in|out|err)|fd\/\d+))$/.test(path);

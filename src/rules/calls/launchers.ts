@@ -1,0 +1,192 @@
+import { TOO_LARGE, Unclear } from "./acts.ts";
+import { byName, has, parseRun, type Run, valuesOf, wordSet } from "./arguments.ts";
+import { takesFiles } from "./files.ts";
+import { parseFind } from "./find.ts";
+import { gitFolder } from "./git.ts";
+import { UNKNOWN } from "./glob.ts";
+import { ASSIGNMENT } from "./runs.ts";
+
+/** A command that another starts: a program and its arguments, or a script for a shell with its `$1` and so on. */
+export interface Launch {
+  argv: readonly string[];
+  script?: string;
+  cwd?: string;
+  /** Each as NAME=value. */
+  assignments?: readonly string[];
+  pipefail?: boolean;
+}
+
+export interface Launched {
+  launches: Launch[];
+  /**
+   * `incidental`: the starter only sets the scene, as `timeout` does. `alias`: the two are one command with two names,
+   * as with `npx jest`. `own`: the starter is a command in its own right, as `sudo` is.
+   */
+  role: "incidental" | "alias" | "own";
+  /** The starter succeeds only if what it starts does. */
+  proves: boolean;
+}
+
+type Launcher = (run: Run, input: string) => Launched | undefined;
+
+const LARGEST_REPEAT = 1 << 20;
+const SHELLS = wordSet("sh bash zsh dash ksh ash fish");
+
+/** The run without the arguments from its operand number `operand` on, and those arguments. */
+function splitAt(run: Run, operand: number): [own: Run, argv: string[]] {
+  const place = run.places[operand] ?? run.args.length;
+  return [{ ...run, options: run.options.filter(({ at }) => at < place) }, run.args.slice(place)];
+}
+
+/** A program whose operands, after `skip` of its own, are the command. */
+function wrapper(role: Launched["role"], skip = 0, proves = true): Launcher {
+  return (run) => {
+    const [own, rest] = splitAt(run, skip);
+    const argv = [...valuesOf(own, "-S", "--split-string").flatMap((text) => text.trim().split(/\s+/)), ...rest];
+    const start = argv.findIndex((word) => word !== "-" && word !== "--" && !ASSIGNMENT.test(word));
+    const [script] = role === "incidental" ? [] : valuesOf(own, "-c", "--call", "--command");
+    if (script !== undefined && run.program !== "dotenv") return { role, proves, launches: [{ argv: [], script }] };
+    if (start < 0) return undefined;
+    const [cwd] = valuesOf(own, "-C", "--chdir", "-D", "--directory", "--dir", "--cwd");
+    const launch: Launch = { argv: argv.slice(start), assignments: argv.slice(0, start), cwd };
+    // A package may come with its version.
+    if (role === "alias") launch.argv = [argv[start].replace(/(?<=.)@[^@/]*$/, ""), ...argv.slice(start + 1).filter((word, i) => i > 0 || word !== "--")];
+    return { role, proves: proves && !has(own, "-b", "--background"), launches: [launch] };
+  };
+}
+
+/** Scripts that are started any number of times, or in a way that hides their status. */
+const scripts = (texts: readonly string[], cwd?: string): Launched | undefined =>
+  texts.length > 0 ? { role: "own", proves: false, launches: texts.map((script) => ({ argv: [], script, cwd })) } : undefined;
+
+function shell(given: Run, input: string): Launched | undefined {
+  // `+x` and `+o name` are options too, and `-` ends them.
+  const run = parseRun([given.program, ...given.args.map((arg) => (/^\+\w+$/.test(arg) ? `-${arg.slice(1)}` : arg))]);
+  const [own, operands] = splitAt(run, 0);
+  const pipefail = valuesOf(own, "-o").includes("pipefail") && !given.args.includes("+o");
+  const proves = !has(own, "-n");
+  if (has(own, "-c")) return { role: "incidental", proves, launches: [{ script: operands[0] ?? "", argv: operands.slice(2), pipefail }] };
+  if (operands.length > 0 && !has(own, "-s") && !/^(-|\/dev\/stdin|\/dev\/fd\/\d+)$/.test(operands[0])) return undefined;
+  return { role: "incidental", proves, launches: [{ script: input, argv: has(own, "-s") ? operands : [], pipefail }] };
+}
+
+/** The command once for each item if it has a place for one, and otherwise once with all the items at its end. */
+function forEach(command: readonly string[], items: readonly string[], place: string | undefined): Launch[] {
+  if (!place) return [{ argv: [...command, ...items] }];
+  const text = command.join(" ");
+  const size = text.length * items.length + text.split(place).length * items.join("").length;
+  if (size > LARGEST_REPEAT) throw new Unclear(TOO_LARGE);
+  return items.map((item) => ({ argv: command.map((word) => word.replaceAll(place, () => item)) }));
+}
+
+function xargs(run: Run, input: string): Launched | undefined {
+  const [own, command] = splitAt(run, 0);
+  if (command.length === 0) return undefined;
+  const place = valuesOf(own, "-I", "-J", "-i", "--replace")[0] ?? (has(own, "-i", "--replace") ? "{}" : undefined);
+  const text = has(own, "-a", "--arg-file") ? UNKNOWN : input.trim();
+  const items = text.split(place || has(own, "-0", "-d") ? "\n" : /\s+/).map((item) => item.replace(/^(["'])(.*)\1$/, "$2"));
+  return { role: "own", proves: false, launches: forEach(command, items, place) };
+}
+
+function parallel(run: Run, input: string): Launched | undefined {
+  const [, words] = splitAt(run, 0);
+  const colons = words.indexOf(":::");
+  const command = words.slice(0, colons < 0 ? undefined : colons).join(" ");
+  const items = colons < 0 ? input.trim().split("\n") : words.slice(colons + 1);
+  return scripts(forEach([command.includes("{}") ? command : `${command} {}`], items, "{}").map(({ argv }) => argv[0]));
+}
+
+function git(run: Run): Launched | undefined {
+  const [subcommand, action] = run.operands;
+  const after = (operand: number): string[] => run.args.slice(run.places[operand] + 1);
+  const alias = valuesOf(run, "-c").find((setting) => setting.startsWith(`alias.${subcommand}=`));
+  const meaning = alias?.slice(alias.indexOf("=") + 1);
+  if (meaning) return scripts([[meaning[0] === "!" ? meaning.slice(1) : `git ${meaning}`, ...after(0)].join(" ")]);
+  if (subcommand === "rebase") return scripts(valuesOf(run, "-x", "--exec"), gitFolder(run));
+  if (`${subcommand} ${action}` !== "submodule foreach" && `${subcommand} ${action}` !== "bisect run") return undefined;
+  return scripts([splitAt(run, 2)[1].join(" ")], gitFolder(run));
+}
+
+/** A program whose command follows `--`. */
+const afterDashes: Launcher = ({ args }) =>
+  args.includes("--") ? { role: "alias", proves: true, launches: [{ argv: args.slice(args.indexOf("--") + 1) }] } : undefined;
+
+const LAUNCHERS = byName<Launcher>({
+  [[...SHELLS].join(", ")]: shell,
+  "env, nohup, nice, ionice, time, stdbuf, exec, builtin, caffeinate, unbuffer, busybox, noglob, chronic": wrapper("incidental"),
+  command: (run, input) => (has(splitAt(run, 0)[0], "-v", "-V") ? undefined : wrapper("incidental")(run, input)),
+  "timeout, gtimeout, taskset": wrapper("incidental", 1),
+  "sudo, doas, strace, ltrace, xvfb-run": wrapper("own"),
+  setsid: wrapper("own", 0, false),
+  "flock, chroot": wrapper("own", 1),
+  "su, runuser, script": (run, input) =>
+    scripts(valuesOf(run, "-c", "--command")) ?? wrapper("own", run.program === "runuser" ? 0 : 1, false)(run, input),
+  watch: (run) => scripts([splitAt(run, 0)[1].join(" ")]),
+  "tmux new, tmux new-session, tmux new-window, tmux send-keys": (run) =>
+    scripts(run.operands.slice(1).filter((operand) => operand.includes(" "))),
+  "npx, bunx, pnpx, uvx, corepack, cross-env, dotenv, shx": wrapper("alias"),
+  [`npm exec, npm x, pnpm exec, pnpm dlx, yarn exec, yarn dlx, bun x, uv run, pipx run, poetry run, pipenv run, pdm run,
+    hatch run, bundle exec, conda run, mamba run, micromamba run`]: wrapper("alias", 1),
+  "direnv exec": wrapper("alias", 2),
+  "mise exec, mise x, op run, doppler run, dotenvx run, aws-vault exec": afterDashes,
+  python: (run) => {
+    const module = run.options.find(({ name, at }) => name === "-m" && at < (run.places[0] ?? Infinity));
+    if (!module?.value) return undefined;
+    const argv = [module.value, ...run.args.slice(module.at + (run.args[module.at].endsWith(module.value) ? 1 : 2))];
+    return { role: "alias", proves: true, launches: [{ argv }] };
+  },
+  xargs,
+  parallel,
+  find: (run) => {
+    const { found, commands } = parseFind(run.args);
+    return { role: "own", proves: false, launches: commands.flatMap((command) => forEach(command, found, "{}")) };
+  },
+  "fd, fdfind": ({ args, operands, places }) => {
+    const start = args.findIndex((arg) => /^(-[xX]|--exec|--exec-batch)$/.test(arg));
+    if (start < 0) return undefined;
+    const command = args.slice(start + 1);
+    const found = `${places[1] < start ? operands[1] : "."}/${UNKNOWN}`;
+    return { role: "own", proves: false, launches: forEach(command, [found], command.includes("{}") ? "{}" : undefined) };
+  },
+  git,
+});
+
+const family = (program: string): string => (/^python[\d.]*$/.test(program) ? "python" : program);
+
+/** The commands that a command starts, if it is of a kind that does. */
+export function launchedBy(run: Run, input: string): Launched | undefined {
+  return (LAUNCHERS.get(family(run.program)) ?? LAUNCHERS.get(`${run.program} ${run.operands[0]}`))?.(run, input);
+}
+
+const INTERPRETERS = new Set([...SHELLS, ...wordSet("source . python node tsx ts-node ruby perl php")]);
+const PACKAGE_MANAGERS = wordSet("npm pnpm yarn bun");
+const SHORT_FORMS = byName({ "i, add": "install", t: "test", "rm, un, remove": "uninstall", "run-script": "run" });
+
+/** The script file that an interpreter is given. */
+export function scriptOf(run: Run): string | undefined {
+  if (!INTERPRETERS.has(family(run.program))) return undefined;
+  const inline = SHELLS.has(run.program) ? ["-c"] : ["-c", "-e", "-E", "--eval", "-p", "--print", "-m"];
+  return has(splitAt(run, 0)[0], ...inline) ? undefined : run.operands[0];
+}
+
+/** Other ways to write the same command: `bash deploy.sh` is `deploy.sh`, and `npm run test` is `npm test`. */
+export function otherNames(run: Run): Run[] {
+  const { program, args, operands, places } = run;
+  if (scriptOf(run) !== undefined) return [parseRun(args.slice(places[0]))];
+  if (program === "git" && operands[0] === "push" && operands.some((operand) => operand[0] === "+")) {
+    return [parseRun([program, "--force", ...args.map((arg) => arg.replace(/^\+/, ""))])];
+  }
+  if (!PACKAGE_MANAGERS.has(program) || operands.length === 0) return [];
+  const replaced = (...words: string[]): Run => parseRun([program, ...args.toSpliced(places[0], 1, ...words)]);
+  const subcommand = SHORT_FORMS.get(operands[0]) ?? operands[0];
+  const names = subcommand === operands[0] ? [] : [replaced(subcommand)];
+  if (subcommand === "run") {
+    if (program !== "npm" || /^(test|start|stop|restart)$/.test(operands[1])) names.push(replaced());
+  } else {
+    names.push(replaced("run", subcommand));
+    // All but npm also run a package's program by its bare name.
+    const bare = program !== "npm" && !takesFiles(subcommand) && !/^(test|ls|env)$/.test(subcommand);
+    if (bare) names.push(parseRun(args.slice(places[0])));
+  }
+  return names;
+}

@@ -1,0 +1,78 @@
+import { baseName, byName, from, has, type Run, valuesOf } from "./arguments.ts";
+import { parseFind } from "./find.ts";
+import { gitFolder } from "./git.ts";
+import { FOLDERS, markWildcards, STAR, UNKNOWN } from "./glob.ts";
+
+/** Where a command runs, and what it is fed. */
+export interface Surroundings {
+  input: string;
+  cwd: string;
+  root: string;
+}
+
+const lines = (items: readonly string[]): string => items.map((item) => `${item}\n`).join("");
+const someIn = (folders: readonly string[]): string =>
+  lines((folders.length > 0 ? folders : ["."]).map((folder) => `${folder}/${UNKNOWN}`));
+const unescaped = (text: string): string => text.replace(/\\[n0]/g, "\n").replaceAll("\\t", "\t");
+
+function printf({ operands: [format = "", ...values] }: Run): string {
+  if (format.length * values.length > 1 << 20) return UNKNOWN;
+  let output = "";
+  let next = 0;
+  do output += unescaped(format).replace(/%[-\d.]{0,9}[a-z%]/g, (field) => (field === "%%" ? "%" : (values[next++] ?? "")));
+  while (next > 0 && next < values.length);
+  return output;
+}
+
+function search(run: Run, { input }: Surroundings): string {
+  const paths = run.operands.slice(has(run, "-e", "--files") ? 0 : 1);
+  if (has(run, "-l", "-L", "--files-with-matches", "--files")) {
+    return lines((paths.length > 0 ? paths : ["."]).map((path) => (/\.\w+$/.test(path) ? path : `${path}/${UNKNOWN}`)));
+  }
+  return paths.length > 0 || has(run, "-o", "-c", "-r", "-R") ? UNKNOWN : input;
+}
+
+/** What programs print, as far as a later command may take it for a path or a script. */
+const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
+  echo: ({ args }) => `${unescaped(args.slice(/^-[neE]+$/.test(args[0]) ? 1 : 0).join(" "))}\n`,
+  printf,
+  "true, false, :, test, [, mkdir, sleep": () => "",
+  "cat, sort, uniq, head, tail, tac": (run, { input }) => (run.operands.some((path) => path !== "-") ? UNKNOWN : input),
+  tee: (_, { input }) => input,
+  "grep, egrep, fgrep, rg": search,
+  pwd: (_, { cwd }) => `${cwd}\n`,
+  "which, command": (run) => lines(run.operands),
+  "realpath, readlink": (run, { cwd }) => lines(run.operands.map((path) => from(cwd, path))),
+  dirname: ({ operands }) =>
+    lines(operands.map((path) => (path.includes("/") ? path.slice(0, path.lastIndexOf("/")) || "/" : path === UNKNOWN ? path : "."))),
+  basename: ({ operands: [path = "", suffix] }) => {
+    const name = baseName(path);
+    return name === UNKNOWN ? `./${name}` : suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name;
+  },
+  // Whatever these print, it is one plain name.
+  "date, seq, uuidgen, nproc": () => "0\n",
+  mktemp: (run) => {
+    const [folder = run.operands.length > 0 && !has(run, "-t", "--tmpdir") ? "." : "/tmp"] = valuesOf(run, "-p", "--tmpdir");
+    return `${from(folder, run.operands[0] ?? "tmp.XXXXXX")}\n`;
+  },
+  find: (run) => lines(parseFind(run.args).found),
+  "fd, fdfind": (run) => someIn(run.operands.slice(1)),
+  ls: (run) => {
+    const hidden = has(run, "-a", "-A") ? markWildcards("*") : STAR;
+    return lines(run.operands.length > 0 ? run.operands : [hidden]);
+  },
+  git: (run, { cwd, root }) => {
+    const [subcommand, ...paths] = run.operands;
+    const folder = gitFolder(run);
+    if (has(run, "--show-toplevel")) return `${folder === "." && `${cwd}/`.startsWith(`${root}/`) ? root : from(cwd, folder)}\n`;
+    if (subcommand === "ls-files" && paths.length > 0 && paths.every((path) => /\.\w/.test(path))) {
+      return lines(paths.map((path) => (path.includes("/") ? markWildcards(path) : `./${FOLDERS}/${markWildcards(path)}`)));
+    }
+    return subcommand === "ls-files" || has(run, "--name-only", "-l") ? someIn([]) : UNKNOWN;
+  },
+});
+
+/** What a command prints, with marks for what cannot be known. */
+export function outputOf(run: Run, around: Surroundings): string {
+  return OUTPUTS.get(run.program)?.(run, around) ?? UNKNOWN;
+}

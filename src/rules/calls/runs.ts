@@ -1,0 +1,102 @@
+import type { Variables } from "./acts.ts";
+import { baseName, byName, knowsOptions, type Run, WHOLE_WORD_OPTIONS, wordSet } from "./arguments.ts";
+import { takesFiles } from "./files.ts";
+import { ANY, globTest, hasWildcards, ONE, STAR, type Test, UNKNOWN } from "./glob.ts";
+
+/** A `runs` pattern: `NAME=value program subcommand... flags and arguments`. */
+export interface RunPattern {
+  variables: [name: string, value: Test][];
+  program: Test;
+  /** The program is `*`, or has another wildcard. */
+  anyProgram: boolean;
+  subcommands: Test[];
+  rest: { text: string; test: Test }[];
+}
+
+/** The words of a pattern. Quotes keep a word with spaces together. */
+export function patternWords(pattern: string): string[] {
+  return (pattern.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+}
+
+export const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
+
+/** In a pattern, `*` also stands for a `*` that the shell would expand. */
+function wordTest(word: string): Test {
+  const test = globTest(word);
+  return (text) => test(text.replaceAll(STAR, "*").replaceAll(ANY, "*").replaceAll(ONE, "?"));
+}
+
+export function runPattern(pattern: string, home: string): RunPattern {
+  const words = patternWords(pattern).map((word) => word.replace(/^~(?=\/|$)/, () => home));
+  const variables: RunPattern["variables"] = [];
+  for (let match; (match = ASSIGNMENT.exec(words[0])); words.shift()) variables.push([match[1], globTest(match[2])]);
+  const program = baseName(words.shift() ?? "").toLowerCase();
+  const flag = words.findIndex((word) => word[0] === "-");
+  const subcommands = words.splice(0, flag < 0 ? words.length : flag).map(wordTest);
+  const rest = words.map((text) => ({ text, test: wordTest(text) }));
+  return { variables, program: globTest(program), anyProgram: hasWildcards(program), subcommands, rest };
+}
+
+/** Options that mean the same. */
+const SYNONYMS = byName({
+  rm: ["-r -R --recursive", "-f --force"].map(wordSet),
+  "chmod, chown": ["-R --recursive"].map(wordSet),
+  "git push": ["-f --force", "-d --delete", "-n --dry-run", "-u --set-upstream"].map(wordSet),
+  "git commit": ["-n --no-verify", "-a --all", "-m --message"].map(wordSet),
+  "git clean, git checkout, git add, git tag": ["-f --force"].map(wordSet),
+  "npm install": ["-g --global", "-D --save-dev"].map(wordSet),
+  curl: ["-X --request", "-d --data", "-k --insecure", "-T --upload-file", "-F --form"].map(wordSet),
+});
+
+/** Programs whose operands are a list, with no subcommand at its head. */
+const LISTS = wordSet("make gmake kill pkill killall rake gradle gradlew mvn mvnw curl wget");
+
+function hasOption(run: Run, flag: string): boolean {
+  const groups = SYNONYMS.get(run.program) ?? SYNONYMS.get(`${run.program} ${run.operands[0]}`);
+  const same = groups?.find((group) => group.has(flag));
+  return run.options.some(({ name }) => name === flag || same?.has(name));
+}
+
+function hasWord(run: Run, { text, test }: RunPattern["rest"][number], surely: boolean): boolean {
+  const { program, args, options, operands } = run;
+  if (text[0] !== "-" || text === "--" || text === "-") {
+    return args.some(test) || options.some(({ value }) => value !== undefined && test(value));
+  }
+  if (options.some(({ name, value, at }) => test(name) || test(args[at]) || test(`${name}=${value}`))) return true;
+  if (hasOption(run, text)) return true;
+  if (/^-\w\w+$/.test(text) && !WHOLE_WORD_OPTIONS.has(program)) {
+    if ([...text.slice(1)].every((letter) => hasOption(run, `-${letter}`))) return true;
+  }
+  // After `--`, a flag is a file's name to these programs. Others pass it on, as npm does.
+  if (program !== "git" && !takesFiles(program)) return operands.some(test);
+  // They also take the start of a long option for the whole.
+  return !surely && options.some(({ name }) => name.length > 4 && text.startsWith(name) && text[name.length] !== "-");
+}
+
+/** The operands in order, the first of them where a subcommand can be. */
+function mayHaveSubcommands({ program, args, operands, places }: Run, [first, ...later]: readonly Test[]): boolean {
+  const anywhere = takesFiles(program) || LISTS.has(program);
+  for (let start = 0; start < operands.length; start++) {
+    if (first(operands[start]) || (!anywhere && start === 0 && operands[0] === UNKNOWN)) {
+      let found = 0;
+      for (const operand of operands.slice(start + 1)) if (found < later.length && later[found](operand)) found++;
+      return found === later.length;
+    }
+    // An operand straight after an option may be that option's value, and so may a toolchain such as +nightly.
+    const mayBeValue = /^-[^=]+$/.test(args[places[start] - 1] ?? "") || operands[start][0] === "+";
+    if (!anywhere && (knowsOptions(program) || !mayBeValue)) return false;
+  }
+  return false;
+}
+
+/** With `surely`, for what lifts a rule, doubt is no match. Without it, doubt is one. */
+export function runMatches(pattern: RunPattern, run: Run, variables: Variables | undefined, surely: boolean): boolean {
+  if (!pattern.program(run.program)) return false;
+  const { subcommands } = pattern;
+  const placed = subcommands.every((test, i) => i < run.operands.length && test(run.operands[i]));
+  return (
+    (placed || (!surely && mayHaveSubcommands(run, subcommands))) &&
+    pattern.rest.every((word) => hasWord(run, word, surely)) &&
+    pattern.variables.every(([name, test]) => variables?.get(name)?.[surely ? "every" : "some"](test))
+  );
+}
