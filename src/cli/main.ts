@@ -10,6 +10,7 @@ interface CommandModule {
 
 const COMMANDS: Record<string, string> = {
   demo: "tell the whole story on a chain of its own",
+  init: "write starter rules for the agents in a project",
   chain: "run a local chain, or move its clock on",
   deploy: "store a tablet on chain and read it back",
   read: "read a tablet from any TAP-02 processor",

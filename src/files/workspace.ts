@@ -13,7 +13,7 @@ function realPath(absolute: string): string {
   if (found !== undefined) return found;
   const waiting = absolute.split("/").reverse();
   let path = "/";
-  for (let links = 0, name; (name = waiting.pop()) !== undefined; ) {
+  for (let links = 0, name; (name = waiting.pop()) !== undefined;) {
     if (name === "" || name === ".") continue;
     const next = name === ".." ? dirname(path) : `${path === "/" ? "" : path}/${name}`;
     const target = links < MOST_LINKS ? linkTarget(next) : undefined;
@@ -42,7 +42,10 @@ const linkTarget = (path: string): string | undefined =>
 const list = (absolute: string): FolderEntry[] | undefined =>
   attempt(() => {
     if (!statSync(absolute, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-    return readdirSync(absolute, { withFileTypes: true }).map((entry) => ({ name: entry.name, folder: entry.isDirectory() }));
+    return readdirSync(absolute, { withFileTypes: true }).map((entry) => ({
+      name: entry.name,
+      folder: entry.isDirectory(),
+    }));
   });
 
 /** The workspace at `root` on this machine, in which rules see links and the contents of folders. */

@@ -7,7 +7,14 @@ import { hostOf } from "./calls/hosts.ts";
 import { isExcepted, isIn, type PathSet, pathSet, type Target, targetsOf, touches } from "./calls/paths.ts";
 import { runMatches, type RunPattern, runPattern } from "./calls/runs.ts";
 import { Shell } from "./calls/shell.ts";
-import { choicesOf, type Classified, type EventPatterns, type Patterns, type ToolCall, type Workspace } from "./patterns.ts";
+import {
+  choicesOf,
+  type Classified,
+  type EventPatterns,
+  type Patterns,
+  type ToolCall,
+  type Workspace,
+} from "./patterns.ts";
 
 interface Names {
   runs: RunPattern[];
@@ -24,7 +31,8 @@ interface Matcher extends Names {
 }
 
 function matcherOf(name: string, event: EventPatterns, workspace: Workspace): Matcher {
-  const anyCase = (patterns: string[]): Test[] => patterns.flatMap(choicesOf).map((glob) => globTest(glob.toLowerCase()));
+  const anyCase = (patterns: string[]): Test[] =>
+    patterns.flatMap(choicesOf).map((glob) => globTest(glob.toLowerCase()));
   const names = ({ runs, tools, hosts }: Patterns): Names => ({
     runs: runs.flatMap(choicesOf).map((pattern) => runPattern(pattern, workspace.home)),
     tools: anyCase(tools),
@@ -47,7 +55,12 @@ function actsOf(call: ToolCall, disk: Disk, budget: Budget): Act[] {
   const only = chosenNames(call.filter && call.filter[0] !== "!" ? [call.filter] : []);
   const isLocal = (url: string): boolean => /^file:/i.test(url);
   const files: FileUse[] = [
-    ...[...reads, ...urls.filter(isLocal)].map((path) => ({ write: false, path: local(path), reach: "search" as const, only })),
+    ...[...reads, ...urls.filter(isLocal)].map((path) => ({
+      write: false,
+      path: local(path),
+      reach: "search" as const,
+      only,
+    })),
     ...writes.map((path) => ({ write: true, path: local(path) })),
   ];
   const own: Act = { runs: [], files, hosts: urls.filter((url) => !isLocal(url)).map(hostOf), cwd, provable };
@@ -64,7 +77,13 @@ function actsOf(call: ToolCall, disk: Disk, budget: Budget): Act[] {
 }
 
 /** Whether an act is the event: surely, possibly, or not at all. */
-function compare(event: Matcher, tool: string, act: Act, targets: readonly Target[], disk: Disk): "sure" | "maybe" | undefined {
+function compare(
+  event: Matcher,
+  tool: string,
+  act: Act,
+  targets: readonly Target[],
+  disk: Disk,
+): "sure" | "maybe" | undefined {
   const { except } = event;
   const runs = (pattern: RunPattern, surely: boolean): boolean =>
     !(act.incidental && pattern.anyProgram) && act.runs.some((run) => runMatches(pattern, run, act.variables, surely));
@@ -76,7 +95,11 @@ function compare(event: Matcher, tool: string, act: Act, targets: readonly Targe
   const letOff = (): boolean => {
     const hosts = except.hosts.length > 0 ? act.hosts : [];
     const paths = targets.filter((target) => setOf(target).except.length > 0);
-    return hosts.length + paths.length > 0 && hosts.every(allowedHost) && paths.every((target) => isExcepted(setOf(target), target, disk));
+    return (
+      hosts.length + paths.length > 0 &&
+      hosts.every(allowedHost) &&
+      paths.every((target) => isExcepted(setOf(target), target, disk))
+    );
   };
 
   let found: "maybe" | undefined;
@@ -106,10 +129,13 @@ function compare(event: Matcher, tool: string, act: Act, targets: readonly Targe
  * @example classifier(rules.events)({ tool: "Bash", command: "npm test | tail" }, workspace)
  * // { events: ["tests"], provable: [] }
  */
-export function classifier(events: Record<string, EventPatterns>): (call: ToolCall, workspace: Workspace) => Classified {
+export function classifier(
+  events: Record<string, EventPatterns>,
+): (call: ToolCall, workspace: Workspace) => Classified {
   const prepared = new WeakMap<Workspace, Matcher[]>();
   return (call, workspace) => {
-    const matchers = prepared.get(workspace) ?? Object.entries(events).map(([name, event]) => matcherOf(name, event, workspace));
+    const matchers =
+      prepared.get(workspace) ?? Object.entries(events).map(([name, event]) => matcherOf(name, event, workspace));
     prepared.set(workspace, matchers);
     const budget = new Budget();
     const disk = new Disk(workspace, budget);

@@ -86,7 +86,9 @@ function faultOf(key: keyof Patterns, pattern: string): string | undefined {
       if (/^(\s*\w+=\S*(?!\S))+\s*$/.test(pattern) || pattern.trim()[0] === "-") return "names no program";
       return /[|;&<>`]|\$\(/.test(pattern) ? "is more than one command; give each program its own pattern" : undefined;
     case "hosts":
-      return /[/@\s]|^[^:]*:\d+$/.test(pattern) ? "is more than a host; write it like example.com or *.example.com" : undefined;
+      return /[/@\s]|^[^:]*:\d+$/.test(pattern)
+        ? "is more than a host; write it like example.com or *.example.com"
+        : undefined;
     case "tools":
       return /[\s(]/.test(pattern) ? "is more than a tool's name; match commands with runs" : undefined;
     default:

@@ -37,7 +37,11 @@ export const BUILTINS = byName<(run: Run, scope: Scope, input: string) => void>(
   unset: (run, scope) => run.operands.forEach((name) => /^\w+$/.test(name) && scope.set(name, "")),
   read: (run, scope, input) => {
     const lines = [...new Set(input.trim().split("\n"))];
-    for (const name of valuesOf(run, "-a")) scope.set(name, lines.map((line) => line.replace(/\s+/g, GAP)));
+    for (const name of valuesOf(run, "-a"))
+      scope.set(
+        name,
+        lines.map((line) => line.replace(/\s+/g, GAP)),
+      );
     const names = run.operands.length > 0 ? run.operands : ["REPLY"];
     for (const name of names) if (/^\w+$/.test(name)) scope.set(name, names.length === 1 ? lines : UNKNOWN);
   },

@@ -134,7 +134,8 @@ const PROGRAMS = byName<Uses>({
   },
   "perl, ruby": (run) => (has(run, "-i") ? edits(afterScript(run, "-e", "-E")) : reads(run.operands)),
   sd: (run) => edits(run.operands.slice(2)),
-  "vi, vim, nvim, nano, emacs, ed, ex, dos2unix, unix2dos": (run) => edits(run.operands.filter((name) => name[0] !== "+")),
+  "vi, vim, nvim, nano, emacs, ed, ex, dos2unix, unix2dos": (run) =>
+    edits(run.operands.filter((name) => name[0] !== "+")),
   sqlite3: (run) => (has(run, "-readonly", "--readonly") ? reads : edits)(run.operands.slice(0, 1)),
   "tee, sponge, touch, mkdir, mkfifo, truncate, shred": (run) => writes(run.operands),
   "rm, rmdir, unlink": (run) => writes(run.operands, { ...treeIf(run, "-r", "-R", "--recursive"), keepsTarget: true }),
@@ -146,7 +147,9 @@ const PROGRAMS = byName<Uses>({
   },
   "cp, mv, ln, install, rsync, scp, ditto": copy,
   dd: ({ operands }) =>
-    operands.flatMap((operand) => (/^[io]f=/.test(operand) ? { write: operand[0] === "o", path: operand.slice(3) } : [])),
+    operands.flatMap((operand) =>
+      /^[io]f=/.test(operand) ? { write: operand[0] === "o", path: operand.slice(3) } : [],
+    ),
   "tar, gtar, bsdtar": tar,
   zip: (run) => [
     ...writes(run.operands.slice(0, 1)),
@@ -156,10 +159,13 @@ const PROGRAMS = byName<Uses>({
     ...reads(run.operands.slice(0, 1)),
     ...(has(run, "-l", "-p", "-t") ? [] : unknownIn(valuesOf(run, "-d")[0])),
   ],
-  "gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd": (run) => (has(run, "-c", "--stdout", "-l", "-t") ? reads : edits)(run.operands),
+  "gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd": (run) =>
+    (has(run, "-c", "--stdout", "-l", "-t") ? reads : edits)(run.operands),
   patch: (run) => {
     if (has(run, "--dry-run")) return [];
-    return run.operands.length > 0 ? writes(run.operands.slice(0, 1)) : unknownIn(valuesOf(run, "-d", "--directory")[0]);
+    return run.operands.length > 0
+      ? writes(run.operands.slice(0, 1))
+      : unknownIn(valuesOf(run, "-d", "--directory")[0]);
   },
   "curl, wget": download,
   find: (run) => {

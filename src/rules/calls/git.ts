@@ -5,7 +5,9 @@ import { markWildcards, UNKNOWN } from "./glob.ts";
 
 /** Where git works after its `-C` options. */
 export function gitFolder(run: Run): string {
-  const before = run.options.filter(({ name, at }) => /^(-C|--work-tree)$/.test(name) && at < (run.places[0] ?? Infinity));
+  const before = run.options.filter(
+    ({ name, at }) => /^(-C|--work-tree)$/.test(name) && at < (run.places[0] ?? Infinity),
+  );
   return before.reduce((folder, { value = "." }) => from(folder, value), ".");
 }
 
@@ -45,7 +47,9 @@ function uses(run: Run, { home }: Workspace): FileUse[] {
     case "checkout":
     case "switch": {
       const paths = operands.filter((path) => path !== "." && subcommand === "checkout").map(remove);
-      return operands.length === 0 || run.args.includes("--") ? [...paths, ...(operands.includes(".") ? [someIn(".")] : [])] : [...paths, someIn(".")];
+      return operands.length === 0 || run.args.includes("--")
+        ? [...paths, ...(operands.includes(".") ? [someIn(".")] : [])]
+        : [...paths, someIn(".")];
     }
     case "stash":
       if (has(run, "-a", "--all")) return [remove(".")];
@@ -67,7 +71,8 @@ function uses(run: Run, { home }: Workspace): FileUse[] {
     case "worktree":
       return /^(add|remove)$/.test(operands[0]) ? operands.slice(1, 2).map(write) : [];
     case "config": {
-      const sets = has(run, "--unset", "--unset-all") || (operands.length > 1 && operands[0] !== "get" && !has(run, "--get"));
+      const sets =
+        has(run, "--unset", "--unset-all") || (operands.length > 1 && operands[0] !== "get" && !has(run, "--get"));
       const files = has(run, "--global") ? [`${home}/.gitconfig`] : valuesOf(run, "-f", "--file");
       return files.map(sets ? write : read);
     }

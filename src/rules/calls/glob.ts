@@ -33,7 +33,9 @@ const escaped = (text: string): string => text.replace(/[^\w]/g, "\\$&");
  * any other, so nothing is tried twice and the time is linear in the text.
  */
 function piecesTest(pieces: readonly (readonly string[])[]): Test {
-  const [first, ...middle] = pieces.map((piece, i) => new RegExp(piece.join(""), i % (pieces.length - 1) ? "gs" : "ys"));
+  const [first, ...middle] = pieces.map(
+    (piece, i) => new RegExp(piece.join(""), i % (pieces.length - 1) ? "gs" : "ys"),
+  );
   const last = middle.pop();
   const find = (piece: RegExp, text: string, from: number): number => {
     piece.lastIndex = from;

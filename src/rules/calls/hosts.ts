@@ -41,7 +41,9 @@ const CLIENTS = byName<(run: Run) => string[]>({
   "ssh, sftp, ftp, telnet, nc, ncat, netcat, ping, dig, nslookup, mosh": firstOperand,
   "scp, rsync": remotes,
   "git clone, git fetch, git pull, git push, git ls-remote, git remote, git submodule": (run) =>
-    run.operands.flatMap((operand) => (/^[^/:]*[@.][^/:]*:|:\/\/./.test(operand.slice(0, 300)) && remoteHost(operand)) || []),
+    run.operands.flatMap(
+      (operand) => (/^[^/:]*[@.][^/:]*:|:\/\/./.test(operand.slice(0, 300)) && remoteHost(operand)) || [],
+    ),
 });
 
 /** Programs to which a URL is only text. */

@@ -50,14 +50,20 @@ function wrapper(role: Launched["role"], skip = 0, proves = true): Launcher {
     const [cwd] = valuesOf(own, "-C", "--chdir", "-D", "--directory", "--dir", "--cwd");
     const launch: Launch = { argv: argv.slice(start), assignments: argv.slice(0, start), cwd };
     // A package may come with its version.
-    if (role === "alias") launch.argv = [argv[start].replace(/(?<=.)@[^@/]*$/, ""), ...argv.slice(start + 1).filter((word, i) => i > 0 || word !== "--")];
+    if (role === "alias")
+      launch.argv = [
+        argv[start].replace(/(?<=.)@[^@/]*$/, ""),
+        ...argv.slice(start + 1).filter((word, i) => i > 0 || word !== "--"),
+      ];
     return { role, proves: proves && !has(own, "-b", "--background"), launches: [launch] };
   };
 }
 
 /** Scripts that are started any number of times, or in a way that hides their status. */
 const scripts = (texts: readonly string[], cwd?: string): Launched | undefined =>
-  texts.length > 0 ? { role: "own", proves: false, launches: texts.map((script) => ({ argv: [], script, cwd })) } : undefined;
+  texts.length > 0
+    ? { role: "own", proves: false, launches: texts.map((script) => ({ argv: [], script, cwd })) }
+    : undefined;
 
 function shell(given: Run, input: string): Launched | undefined {
   // `+x` and `+o name` are options too, and `-` ends them.
@@ -65,8 +71,10 @@ function shell(given: Run, input: string): Launched | undefined {
   const [own, operands] = splitAt(run, 0);
   const pipefail = valuesOf(own, "-o").includes("pipefail") && !given.args.includes("+o");
   const proves = !has(own, "-n");
-  if (has(own, "-c")) return { role: "incidental", proves, launches: [{ script: operands[0] ?? "", argv: operands.slice(2), pipefail }] };
-  if (operands.length > 0 && !has(own, "-s") && !/^(-|\/dev\/stdin|\/dev\/fd\/\d+)$/.test(operands[0])) return undefined;
+  if (has(own, "-c"))
+    return { role: "incidental", proves, launches: [{ script: operands[0] ?? "", argv: operands.slice(2), pipefail }] };
+  if (operands.length > 0 && !has(own, "-s") && !/^(-|\/dev\/stdin|\/dev\/fd\/\d+)$/.test(operands[0]))
+    return undefined;
   return { role: "incidental", proves, launches: [{ script: input, argv: has(own, "-s") ? operands : [], pipefail }] };
 }
 
@@ -84,7 +92,9 @@ function xargs(run: Run, input: string): Launched | undefined {
   if (command.length === 0) return undefined;
   const place = valuesOf(own, "-I", "-J", "-i", "--replace")[0] ?? (has(own, "-i", "--replace") ? "{}" : undefined);
   const text = has(own, "-a", "--arg-file") ? UNKNOWN : input.trim();
-  const items = text.split(place || has(own, "-0", "-d") ? "\n" : /\s+/).map((item) => item.replace(/^(["'])(.*)\1$/, "$2"));
+  const items = text
+    .split(place || has(own, "-0", "-d") ? "\n" : /\s+/)
+    .map((item) => item.replace(/^(["'])(.*)\1$/, "$2"));
   return { role: "own", proves: false, launches: forEach(command, items, place) };
 }
 
@@ -109,11 +119,14 @@ function git(run: Run): Launched | undefined {
 
 /** A program whose command follows `--`. */
 const afterDashes: Launcher = ({ args }) =>
-  args.includes("--") ? { role: "alias", proves: true, launches: [{ argv: args.slice(args.indexOf("--") + 1) }] } : undefined;
+  args.includes("--")
+    ? { role: "alias", proves: true, launches: [{ argv: args.slice(args.indexOf("--") + 1) }] }
+    : undefined;
 
 const LAUNCHERS = byName<Launcher>({
   [[...SHELLS].join(", ")]: shell,
-  "env, nohup, nice, ionice, time, stdbuf, exec, builtin, caffeinate, unbuffer, busybox, noglob, chronic": wrapper("incidental"),
+  "env, nohup, nice, ionice, time, stdbuf, exec, builtin, caffeinate, unbuffer, busybox, noglob, chronic":
+    wrapper("incidental"),
   command: (run, input) => (has(splitAt(run, 0)[0], "-v", "-V") ? undefined : wrapper("incidental")(run, input)),
   "timeout, gtimeout, taskset": wrapper("incidental", 1),
   "sudo, doas, strace, ltrace, xvfb-run": wrapper("own"),
@@ -146,7 +159,11 @@ const LAUNCHERS = byName<Launcher>({
     if (start < 0) return undefined;
     const command = args.slice(start + 1);
     const found = `${places[1] < start ? operands[1] : "."}/${UNKNOWN}`;
-    return { role: "own", proves: false, launches: forEach(command, [found], command.includes("{}") ? "{}" : undefined) };
+    return {
+      role: "own",
+      proves: false,
+      launches: forEach(command, [found], command.includes("{}") ? "{}" : undefined),
+    };
   },
   git,
 });

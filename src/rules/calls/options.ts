@@ -22,7 +22,8 @@ export const VALUED_OPTIONS: Record<string, string> = {
   xargs: `-I -J -i? --replace? -n --max-args -P --max-procs -L -l? -s -d --delimiter -E -e? -a< --arg-file<`,
   parallel: "-j --jobs -n -N -I -a< --arg-file<",
   "npx, bunx, pnpx": "-p --package -c --call -w --workspace",
-  "uvx, uv run, pipx run": "--with --from --spec -p --python --project --directory --group --extra --package --env-file",
+  "uvx, uv run, pipx run":
+    "--with --from --spec -p --python --project --directory --group --extra --package --env-file",
   "conda run, mamba run, micromamba run": "-n --name -p --prefix --cwd",
   dotenv: "-e -f -v -c",
   python: "-c -m -W -X",

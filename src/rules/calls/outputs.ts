@@ -19,7 +19,10 @@ function printf({ operands: [format = "", ...values] }: Run): string {
   if (format.length * values.length > 1 << 20) return UNKNOWN;
   let output = "";
   let next = 0;
-  do output += unescaped(format).replace(/%[-\d.]{0,9}[a-z%]/g, (field) => (field === "%%" ? "%" : (values[next++] ?? "")));
+  do
+    output += unescaped(format).replace(/%[-\d.]{0,9}[a-z%]/g, (field) =>
+      field === "%%" ? "%" : (values[next++] ?? ""),
+    );
   while (next > 0 && next < values.length);
   return output;
 }
@@ -44,7 +47,11 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   "which, command": (run) => lines(run.operands),
   "realpath, readlink": (run, { cwd }) => lines(run.operands.map((path) => from(cwd, path))),
   dirname: ({ operands }) =>
-    lines(operands.map((path) => (path.includes("/") ? path.slice(0, path.lastIndexOf("/")) || "/" : path === UNKNOWN ? path : "."))),
+    lines(
+      operands.map((path) =>
+        path.includes("/") ? path.slice(0, path.lastIndexOf("/")) || "/" : path === UNKNOWN ? path : ".",
+      ),
+    ),
   basename: ({ operands: [path = "", suffix] }) => {
     const name = baseName(path);
     return name === UNKNOWN ? `./${name}` : suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name;
@@ -52,7 +59,11 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   // Whatever these print, it is one plain name.
   "date, seq, uuidgen, nproc": () => "0\n",
   mktemp: (run) => {
-    const [folder = run.operands.length > 0 && !has(run, "-t", "--tmpdir") ? "." : "/tmp"] = valuesOf(run, "-p", "--tmpdir");
+    const [folder = run.operands.length > 0 && !has(run, "-t", "--tmpdir") ? "." : "/tmp"] = valuesOf(
+      run,
+      "-p",
+      "--tmpdir",
+    );
     return `${from(folder, run.operands[0] ?? "tmp.XXXXXX")}\n`;
   },
   find: (run) => lines(parseFind(run.args).found),
@@ -64,9 +75,12 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   git: (run, { cwd, root }) => {
     const [subcommand, ...paths] = run.operands;
     const folder = gitFolder(run);
-    if (has(run, "--show-toplevel")) return `${folder === "." && `${cwd}/`.startsWith(`${root}/`) ? root : from(cwd, folder)}\n`;
+    if (has(run, "--show-toplevel"))
+      return `${folder === "." && `${cwd}/`.startsWith(`${root}/`) ? root : from(cwd, folder)}\n`;
     if (subcommand === "ls-files" && paths.length > 0 && paths.every((path) => /\.\w/.test(path))) {
-      return lines(paths.map((path) => (path.includes("/") ? markWildcards(path) : `./${FOLDERS}/${markWildcards(path)}`)));
+      return lines(
+        paths.map((path) => (path.includes("/") ? markWildcards(path) : `./${FOLDERS}/${markWildcards(path)}`)),
+      );
     }
     return subcommand === "ls-files" || has(run, "--name-only", "-l") ? someIn([]) : UNKNOWN;
   },

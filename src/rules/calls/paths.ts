@@ -139,7 +139,9 @@ const mayMatchIn = (glob: PathGlob, folder: readonly string[]): boolean =>
 /** Whether the pattern goes through a hidden name below the folder. */
 const hides = (glob: PathGlob, folder: readonly string[]): boolean =>
   glob.head.slice(folder.length).some((name) => name[0] === ".") ||
-  glob.tail.some((segment) => segment?.sample[0] === "." && segment.test(segment.sample) && !segment.test(`x${segment.sample}`));
+  glob.tail.some(
+    (segment) => segment?.sample[0] === "." && segment.test(segment.sample) && !segment.test(`x${segment.sample}`),
+  );
 
 export function isExcepted(set: PathSet, { use, real }: Target, disk: Disk): boolean {
   const whole = real.at(-1) === UNKNOWN || (use.reach && disk.isFolder(pathOf(real)));
@@ -173,7 +175,8 @@ export function touches(set: PathSet, target: Target, disk: Disk): boolean {
   for (const name of use.only ?? []) {
     if (listed && hasMarks(name)) continue;
     const wide = withoutMarks(name) === "";
-    if (isIn(set, { written: [...written, name], real: [...real, name] }, wide && !use.write ? undefined : disk)) return true;
+    if (isIn(set, { written: [...written, name], real: [...real, name] }, wide && !use.write ? undefined : disk))
+      return true;
   }
   let globs = set.globs;
   if (use.reach === "search" && !use.only) {

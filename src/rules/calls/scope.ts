@@ -43,7 +43,8 @@ export class Scope {
   get(name: string): string | undefined {
     const values = this.variables.get(name);
     if (values) return this.choose(values, values);
-    if (/^[1-9]\d*$/.test(name)) return this.variables.has("@") ? (this.get("@")?.split(GAP)[Number(name) - 1] ?? "") : undefined;
+    if (/^[1-9]\d*$/.test(name))
+      return this.variables.has("@") ? (this.get("@")?.split(GAP)[Number(name) - 1] ?? "") : undefined;
     const { root, home } = this.#workspace;
     switch (name) {
       case "*":
@@ -116,7 +117,8 @@ export class Scope {
     const before = this.variables;
     let output = work();
     for (;;) {
-      while (choices.length > outer && ++choices[choices.length - 1].at === choices[choices.length - 1].of) choices.pop();
+      while (choices.length > outer && ++choices[choices.length - 1].at === choices[choices.length - 1].of)
+        choices.pop();
       if (choices.length === outer) return output;
       const after = this.variables;
       this.variables = before;

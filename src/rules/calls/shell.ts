@@ -1,4 +1,13 @@
-import { type AndOr, type Assignment, type Command, parse, type ParsedScript, type Redirection, type Statement, type SyntaxNode } from "unbash";
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  parse,
+  type ParsedScript,
+  type Redirection,
+  type Statement,
+  type SyntaxNode,
+} from "unbash";
 import { quote } from "../../errors.ts";
 import { type Act, type Budget, HEAVY_STEP, Unclear, type Variables } from "./acts.ts";
 import { baseName, has, parseRun, type Run } from "./arguments.ts";
@@ -39,7 +48,8 @@ export class Shell implements Expander {
   }
 
   read(command: string | readonly string[], provable: boolean): void {
-    const length = typeof command === "string" ? command.length : command.reduce((sum, word) => sum + word.length + 1, 0);
+    const length =
+      typeof command === "string" ? command.length : command.reduce((sum, word) => sum + word.length + 1, 0);
     if (length > LONGEST_COMMAND) throw new Unclear("The command is longer than 2 million characters. Split it up.");
     if (typeof command === "string") this.#source(command, provable, "");
     else this.#execute(command, provable, "");
@@ -87,10 +97,12 @@ export class Shell implements Expander {
 
   #visit(node: SyntaxNode, provable: boolean, input: string): string {
     const scope = this.#scope;
-    const maybe = (branch: SyntaxNode | undefined): string => (branch ? scope.maybe(() => this.#node(branch, false, input)) : "");
+    const maybe = (branch: SyntaxNode | undefined): string =>
+      branch ? scope.maybe(() => this.#node(branch, false, input)) : "";
     switch (node.type) {
       case "Script":
-        if (node.errors?.length) throw new Unclear(`The command is not valid shell: ${quote(node.errors[0].message)}. Write it plainly.`);
+        if (node.errors?.length)
+          throw new Unclear(`The command is not valid shell: ${quote(node.errors[0].message)}. Write it plainly.`);
         return this.#list(node.commands, provable, input);
       case "CompoundList":
         return this.#list(node.commands, provable, input);
@@ -103,7 +115,8 @@ export class Shell implements Expander {
         if (node.commands.length === 1) return this.#node(node.commands[0], own, input);
         const pipefail = scope.variables.get(PIPEFAIL)?.every(Boolean) ?? false;
         return node.commands.reduce(
-          (fed, command, i) => scope.apart(() => this.#node(command, own && (pipefail || i === node.commands.length - 1), fed)),
+          (fed, command, i) =>
+            scope.apart(() => this.#node(command, own && (pipefail || i === node.commands.length - 1), fed)),
           input,
         );
       }
@@ -123,7 +136,8 @@ export class Shell implements Expander {
       case "Select": {
         const values = new Set<string>();
         scope.eachWay(() => {
-          const fields = node.wordlist?.flatMap((word) => fieldsOf(word, this)) ?? (scope.get("@") ?? UNKNOWN).split(GAP);
+          const fields =
+            node.wordlist?.flatMap((word) => fieldsOf(word, this)) ?? (scope.get("@") ?? UNKNOWN).split(GAP);
           for (const field of fields) values.add(field);
           return "";
         });
@@ -241,7 +255,12 @@ export class Shell implements Expander {
         if (!isFile(path)) continue;
         const host = /^\/dev\/(?:tcp|udp)\/([^/]+)/.exec(path)?.[1];
         const ways = host ? [] : operator === "<>" ? [false, true] : [operator[0] !== "<"];
-        this.#add({ runs: [], files: ways.map((write) => ({ write, path })), hosts: host ? [hostOf(host)] : [], provable });
+        this.#add({
+          runs: [],
+          files: ways.map((write) => ({ write, path })),
+          hosts: host ? [hostOf(host)] : [],
+          provable,
+        });
       }
     }
     return input;
@@ -266,7 +285,9 @@ export class Shell implements Expander {
     this.budget.spend(run.options.length);
     const { program, operands } = run;
     if (hasMarks(program)) {
-      throw new Unclear("The program that this command runs is only known once it runs. Write the command plainly, with the program's name.");
+      throw new Unclear(
+        "The program that this command runs is only known once it runs. Write the command plainly, with the program's name.",
+      );
     }
     const provable = proves && !has(run, "--help", "--version", "--dry-run") && run.args.at(-1) !== "-h";
     const script = scriptOf(run);
@@ -280,15 +301,18 @@ export class Shell implements Expander {
       // The options of a launched command are its own.
       const files = launched?.role === "incidental" ? [] : filesOf(run, cwd, this.#disk);
       if (script && isFile(script)) files.push({ write: false, path: script });
-      const incidental = aliases.length === 0 && (launched?.role === "incidental" || /^(cd|pushd|popd|set|eval)$/.test(program));
+      const incidental =
+        aliases.length === 0 && (launched?.role === "incidental" || /^(cd|pushd|popd|set|eval)$/.test(program));
       const hosts = launched && program !== "git" ? [] : hostsOf(run);
       this.#add({ runs, files, hosts, provable: provable && launched?.proves !== false, incidental });
     }
 
     if (program === "eval") return this.#source(run.args.join(" "), provable, input);
-    if ((program === "source" || program === ".") && script && !isFile(script)) return this.#source(input, provable, "");
+    if ((program === "source" || program === ".") && script && !isFile(script))
+      return this.#source(input, provable, "");
     if (program === "trap" || program === "alias") {
-      const texts = program === "trap" ? operands.slice(0, 1) : operands.map((word) => word.slice(word.indexOf("=") + 1));
+      const texts =
+        program === "trap" ? operands.slice(0, 1) : operands.map((word) => word.slice(word.indexOf("=") + 1));
       for (const text of texts) scope.apart(() => this.#source(text, false, ""));
       this.#mayHaveLeft ||= program === "alias" || /\b(exit|exec)\b/.test(texts[0] ?? "");
     }
@@ -299,14 +323,20 @@ export class Shell implements Expander {
     }
     if (!launched?.launches.length) return outputOf(run, { input, cwd: scope.cwd, root: this.#disk.workspace.root });
 
-    const start = (launch: Launch): string => this.nested(() => this.#launch(launch, provable && launched.proves, input, alias ? runs : []));
+    const start = (launch: Launch): string =>
+      this.nested(() => this.#launch(launch, provable && launched.proves, input, alias ? runs : []));
     const inThisShell = program === "command" || program === "builtin";
     const output = launched.launches.map((launch) => (inThisShell ? start(launch) : scope.apart(() => start(launch))));
     this.#mayHaveLeft ||= program === "exec";
     return output.join("");
   }
 
-  #launch({ argv, script, cwd, assignments = [], pipefail }: Launch, provable: boolean, input: string, aliases: readonly Run[]): string {
+  #launch(
+    { argv, script, cwd, assignments = [], pipefail }: Launch,
+    provable: boolean,
+    input: string,
+    aliases: readonly Run[],
+  ): string {
     const scope = this.#scope;
     if (cwd !== undefined) changeFolder(scope, cwd);
     assign(scope, assignments);

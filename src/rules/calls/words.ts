@@ -1,4 +1,11 @@
-import { forEachChild, type ParameterExpansionPart, type ParsedScript, type SyntaxNode, type Word, type WordPart } from "unbash";
+import {
+  forEachChild,
+  type ParameterExpansionPart,
+  type ParsedScript,
+  type SyntaxNode,
+  type Word,
+  type WordPart,
+} from "unbash";
 import { type Budget, Unclear } from "./acts.ts";
 import { ANY, expandBraces, GAP, hasMarks, markWildcards, ONE, STAR, UNKNOWN } from "./glob.ts";
 import { DOTGLOB } from "./scope.ts";
@@ -52,7 +59,8 @@ function parameter(part: ParameterExpansionPart, shell: Expander): string {
     if (operation.operator.endsWith("+")) return value === "" ? "" : operand;
     return value === undefined || value === UNKNOWN ? shell.choose(part, [UNKNOWN, operand]) : value || operand;
   }
-  if (operation.type === "Remove") return removed(value ?? UNKNOWN, operation.operator, textOf(operation.operand, shell));
+  if (operation.type === "Remove")
+    return removed(value ?? UNKNOWN, operation.operator, textOf(operation.operand, shell));
   if (operation.type === "Replace" && value !== undefined && value.length < 4096) {
     const [old, replacement] = [operation.pattern, operation.replacement].map((word) => textOf(word, shell));
     if (hasMarks(old) || replacement.length > 255) return UNKNOWN;
