@@ -5,6 +5,7 @@ export * from "./devnet/anvil.ts";
 export * from "./files/deployments.ts";
 export { hashFile } from "./files/io.ts";
 export * from "./files/keys.ts";
+export { sendRecordsOnDisk } from "./files/sending.ts";
 export * from "./files/tablets.ts";
 export * from "./files/traces.ts";
 export * from "./files/verdicts.ts";

@@ -31,7 +31,7 @@ interface Bench {
 
 /** What a call costs with cold access, less the 21,000 and the calldata, as the peers were measured. */
 async function executionGas({ contracts, account }: Bench, functionName: string, ...args: unknown[]): Promise<number> {
-  const call: chain.Call = { address: contracts.registry, abi: registryAbi, functionName, args };
+  const call: chain.ContractCall = { address: contracts.registry, abi: registryAbi, functionName, args };
   const calldata = hexToBytes(encodeFunctionData(call)).reduce((sum, byte) => sum + (byte ? 16 : 4), 0);
   return (await chain.send(account(0), call)).gas - 21_000 - calldata;
 }

@@ -1,4 +1,4 @@
-import { getAbiItem, hexToBytes } from "viem";
+import { encodeEventTopics, hexToBytes, parseEventLogs } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
 import { plural } from "../format.ts";
 import type { Tablet } from "../netlist/tablet.ts";
@@ -6,14 +6,14 @@ import { decodePages, pageProof, traceHash } from "../trace/pages.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type Fault, verifyTrace } from "../trace/verify.ts";
 import type { Contracts } from "./contracts.ts";
-import { explained } from "./errors.ts";
 import { escrowAbi } from "./generated/abi.ts";
 import { escrowCall, type Job } from "./jobs.ts";
-import { type Call, send, type Sent, type Signer } from "./send.ts";
+import { logsInBlock } from "./logs.ts";
+import { type ContractCall, send, type Sent, type Signer } from "./send.ts";
 import { jobTablet } from "./session.ts";
 
 /** A claimed trace, fetched from the chain and replayed. */
-export interface Audit {
+export interface ReplayedClaim {
   tablet: Tablet;
   trace: Trace;
   /** Absent if every tick is right. */
@@ -24,15 +24,16 @@ export interface Audit {
  * Fetches a claim's trace from the logs of one block, checks it against the hash in the escrow, and replays it.
  * A trace that cannot be fetched is an error, never a pass.
  */
-export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<Audit> {
+export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
   if (!job.claim) throw new RefusedError(`the job was never claimed: its status is "${job.status}"`);
   const { block } = job.claim;
-  const event = getAbiItem({ abi: escrowAbi, name: "Claimed" });
-  const filter = { address: contracts.escrow, event, args: { job: job.id }, fromBlock: block, toBlock: block };
-  const [tablet, [log]] = await Promise.all([
+  const event = { abi: escrowAbi, eventName: "Claimed" } as const;
+  const topics = encodeEventTopics({ ...event, args: { job: job.id } });
+  const [tablet, logs] = await Promise.all([
     jobTablet(contracts, job, named),
-    explained(() => contracts.client.getLogs({ ...filter, strict: true })),
+    logsInBlock(contracts.client, block, { address: contracts.escrow, topics }),
   ]);
+  const [log] = parseEventLogs({ ...event, logs });
   if (!log) throw new TabletError(`the node has no log of the claim in block ${block}; try a node that keeps old logs`);
   const trace = decodePages(tablet, job.ticks, hexToBytes(log.args.trace));
   if (traceHash(trace) !== job.claim.traceHash) {
@@ -42,12 +43,12 @@ export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet)
 }
 
 /** The fraud proof for one tick of a claimed trace. */
-export function challengeCall(contracts: Contracts, job: Job, trace: Trace, tick: number): Call {
+export function challengeCall(contracts: Contracts, job: Job, trace: Trace, tick: number): ContractCall {
   const { page, carry, path } = pageProof(trace, tick);
   return escrowCall(contracts, "challenge", [job.id, BigInt(tick), page, carry, path]);
 }
 
-function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<Audit> {
+function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
   if (job.status !== "claimed") throw new RefusedError(`the job has no open claim: its status is "${job.status}"`);
   return auditClaim(contracts, job, named);
 }
@@ -61,7 +62,7 @@ export async function challengeJob(
   signer: Signer,
   job: Job,
   named?: Tablet,
-): Promise<Sent & Required<Audit>> {
+): Promise<Sent & Required<ReplayedClaim>> {
   const { tablet, trace, fault } = await auditOpenClaim(contracts, job, named);
   if (!fault) throw new RefusedError(`the claim is honest (${plural(trace.ticks, "tick")} replayed); nothing was sent`);
   return { ...(await send(signer, challengeCall(contracts, job, trace, fault.tick))), tablet, trace, fault };

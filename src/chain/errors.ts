@@ -109,7 +109,8 @@ export function explain(error: unknown): unknown {
   }
   if (find(TimeoutError)) return new NodeError("the node did not answer in time");
   const failed = find(HttpRequestError);
-  if (failed) return new NodeError(failed.status ? `the node answered HTTP ${failed.status}` : "the node is down");
+  if (failed?.status) return new NodeError(`the node answered HTTP ${failed.status}: ${printable(failed.details)}`);
+  if (failed) return new NodeError("the node is down");
   return new NodeError(`the request failed: ${printable(error.details || error.shortMessage)}`);
 }
 

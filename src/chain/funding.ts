@@ -2,11 +2,12 @@ import { type Address, type Hex, maxUint128, zeroAddress, zeroHash } from "viem"
 import { RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { chainTime, type Client } from "./connect.ts";
+import { checkBond } from "./bond.ts";
+import { chainTime, type Client, contractBlockNumber } from "./connect.ts";
 import type { Contracts } from "./contracts.ts";
 import { ContractRefusedError, explained } from "./errors.ts";
 import { creditOf, escrowCall } from "./jobs.ts";
-import { send, type Sent, type Signer, simulate } from "./send.ts";
+import { type ContractCall, type Purpose, send, sendOnce, type Sent, type Signer, simulate } from "./send.ts";
 import { jobId, type JobPins, namedJobPins, type Terms } from "./terms.ts";
 import { approve, NATIVE } from "./tokens.ts";
 
@@ -35,31 +36,31 @@ export interface JobOffer {
 }
 
 /** Calls a function of the escrow that takes `amount` of `token` from the signer, approving it first if need be. */
-export async function sendFunded(
+export function sendFunded<Details extends object>(
   contracts: Contracts,
   signer: Signer,
   [functionName, ...args]: [string, ...unknown[]],
   { token, amount }: { token: Address; amount: bigint },
-): Promise<Sent> {
-  if (token === NATIVE) return send(signer, escrowCall(contracts, functionName, args, amount));
-  // The escrow takes the money last and refuses coin with a token, so this simulation passes every other check or
-  // says which fails. No approval is then sent for a call that could never succeed.
-  await simulate(signer, escrowCall(contracts, functionName, args, 1n)).catch((error: unknown) => {
-    if (!(error instanceof ContractRefusedError) || error.reason !== "WrongValue") throw error;
+  purpose: Purpose<Details> = { key: [functionName, contracts.escrow, args] },
+): Promise<Sent & Details> {
+  return sendOnce(signer, { ...purpose, token: token === NATIVE ? undefined : token }, async () => {
+    if (token === NATIVE) return escrowCall(contracts, functionName, args, amount);
+    // The escrow takes the money last and refuses coin with a token, so this simulation passes every other check or
+    // says which fails. No approval is then sent for a call that could never succeed.
+    await simulate(signer, escrowCall(contracts, functionName, args, 1n)).catch((error: unknown) => {
+      if (!(error instanceof ContractRefusedError) || error.reason !== "WrongValue") throw error;
+    });
+    await approve(signer, token, contracts.escrow, amount);
+    return escrowCall(contracts, functionName, args);
   });
-  await approve(signer, token, contracts.escrow, amount);
-  return send(signer, escrowCall(contracts, functionName, args));
 }
-
-/** Creation code that returns `block.number`: NUMBER PUSH0 MSTORE PUSH1 32 PUSH0 RETURN. */
-const BLOCK_NUMBER_CODE = "0x435f5260205ff3";
 
 /** A claim's trace is found by the block that the escrow recorded. Rollups such as Arbitrum give it their parent's. */
 async function requireOwnBlockNumbers(client: Client): Promise<void> {
   const blockNumber = await explained(() => client.getBlockNumber());
-  const { data = "0x0" } = await explained(() => client.call({ data: BLOCK_NUMBER_CODE, blockNumber }));
+  const seen = await contractBlockNumber(client, blockNumber);
   // Some nodes run a call as if in the next block.
-  if (BigInt(data) === blockNumber || BigInt(data) === blockNumber + 1n) return;
+  if (seen === blockNumber || seen === blockNumber + 1n) return;
   throw new TabletError(
     "contracts on this chain see another block number than its logs have, so a claim could not be watched; open the job without a window",
   );
@@ -90,7 +91,14 @@ export async function openJob(
     deadline: (await chainTime(contracts.client)) + Math.ceil(duration),
     window: Math.ceil(window),
   };
-  return { ...(await sendFunded(contracts, signer, ["open", terms], terms)), id: jobId(terms), terms };
+  await checkBond(contracts.client, tablet, terms);
+  const id = jobId(terms);
+  const key = ["open", contracts.escrow, { ...terms, salt: undefined, deadline: duration }];
+  return sendFunded(contracts, signer, ["open", terms], terms, {
+    key,
+    details: { id, terms },
+    text: `opens job ${id}`,
+  });
 }
 
 /** Returns an open job's amount to its client's credit: by the worker at any time, by anyone from the deadline. */
@@ -104,11 +112,16 @@ export async function withdraw(
   signer: Signer,
   options: { token?: Address; to?: Address; amount?: bigint } = {},
 ): Promise<Sent & { amount: bigint }> {
-  const { token = NATIVE, to = signer.address } = options;
+  const { token = NATIVE, to = signer.address, amount } = options;
+  const call = (amount: bigint): ContractCall => escrowCall(contracts, "withdraw", [token, to, amount]);
+  // The escrow would pay a part a second time, where it has nothing left after the whole.
+  if (amount !== undefined) {
+    const key = ["withdraw", contracts.escrow, token, to, amount];
+    return sendOnce(signer, { key, details: { amount } }, () => Promise.resolve(call(amount)));
+  }
   const credit = await creditOf(contracts, token, signer.address);
   if (credit === 0n) {
     throw new RefusedError(`${signer.address} has no credit in ${token === NATIVE ? "the native coin" : token}`);
   }
-  const amount = options.amount ?? credit;
-  return { ...(await send(signer, escrowCall(contracts, "withdraw", [token, to, amount]))), amount };
+  return { ...(await send(signer, call(credit))), amount: credit };
 }

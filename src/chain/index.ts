@@ -1,8 +1,10 @@
 /** Tablets, jobs and disputes on chain. Everything here also runs in a browser. */
 export * from "./advice.ts";
 export * from "./anchors.ts";
-export * from "./connect.ts";
+export { ReplacedError, UnconfirmedError } from "./confirm.ts";
+export { chainTime, type Client, connect, connectTransport, DEV_CHAIN_ID, LOCAL_RPC } from "./connect.ts";
 export * from "./contracts.ts";
+export { remainingSteps, tokenToWithdraw } from "./credit.ts";
 export * from "./dev.ts";
 export * from "./dispute.ts";
 export { ContractRefusedError, NodeError } from "./errors.ts";

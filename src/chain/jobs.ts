@@ -3,7 +3,7 @@ import { TabletError } from "../errors.ts";
 import type { Contracts } from "./contracts.ts";
 import { ContractRefusedError, explained, STATUSES } from "./errors.ts";
 import { escrowAbi } from "./generated/abi.ts";
-import type { Call } from "./send.ts";
+import type { ContractCall } from "./send.ts";
 import type { Terms } from "./terms.ts";
 
 export type JobStatus = Exclude<(typeof STATUSES)[number], "unknown">;
@@ -37,7 +37,7 @@ export function escrowCall(
   functionName: string,
   args: readonly unknown[],
   value?: bigint,
-): Call {
+): ContractCall {
   return { address: escrow, abi: escrowAbi, functionName, args, value };
 }
 

@@ -1,61 +1,39 @@
-import {
-  type Abi,
-  type Account,
-  type Address,
-  type Chain,
-  createWalletClient,
-  custom,
-  encodeFunctionData,
-  type Hex,
-  InternalRpcError,
-  keccak256,
-  LimitExceededRpcError,
-  type LocalAccount,
-  type TransactionReceipt,
-  type Transport,
-  type WalletClient,
-} from "viem";
-import { messageOf, RefusedError, TabletError } from "../errors.ts";
-import { type Client, DEV_CHAIN_ID } from "./connect.ts";
-import { explain, explained } from "./errors.ts";
+import { Json } from "ox";
+import { type Abi, type Address, encodeFunctionData, type Hex, keccak256, stringToBytes } from "viem";
+import { RefusedError, TabletError } from "../errors.ts";
+import { ReplacedError, type Sent, UnconfirmedError, waitForTransaction } from "./confirm.ts";
+import { ContractRefusedError, explained } from "./errors.ts";
+import type { SendRecord, Signer } from "./signer.ts";
+import { resume, sendLocally, type Transaction } from "./transaction.ts";
+
+export { type Sent, waitForTransaction } from "./confirm.ts";
+export { createSigner, externalSigner, keepingRecords, type Signer } from "./signer.ts";
+export type { Transaction } from "./transaction.ts";
 
 /** The most gas that one transaction may use (EIP-7825). */
 export const GAS_CAP = 16_777_216n;
-const SEND_RETRIES = 5;
-const RECEIPT_TIMEOUT_MS = 600_000;
-
-/** Who sends transactions and signs verdicts. */
-export interface Signer {
-  client: Client;
-  address: Address;
-  /** Absent for an account that signs elsewhere, such as a smart wallet: see {@link UnsignedTransaction}. */
-  wallet?: WalletClient<Transport, Chain, Account>;
-  /** Blocks to wait for, counting the one that holds the transaction. */
-  confirmations: number;
-}
 
 /** A call to a contract. */
-export interface Call {
+export interface ContractCall {
   address: Address;
   abi: Abi;
   functionName: string;
   args: readonly unknown[];
   value?: bigint;
+  /** The gas limit, in place of an estimate. */
+  gas?: bigint;
 }
 
-/** A transaction that passed simulation. Without `to`, it deploys a contract. */
-export interface Transaction {
-  to?: Address;
-  data: Hex;
-  value?: bigint;
-  gas: bigint;
-}
-
-/** A transaction that succeeded. */
-export interface Sent {
-  hash: Hex;
-  gas: number;
-  receipt: TransactionReceipt;
+/** What a send is for. A run that was cut short is finished by the next run with the same purpose. */
+export interface Purpose<Details extends object = object> {
+  /** What the user asked for, as plain data. It leaves out what differs from run to run: a salt, a time, a permit. */
+  key: unknown;
+  /** Plain data that comes back with the result: an earlier run's own, if the transaction is that run's. */
+  details?: Details;
+  /** Ends the notice "sending HASH, which ...". */
+  text?: string;
+  /** The token that it spends. Sends of one token take turns, since they share an allowance and a permit's nonce. */
+  token?: Address;
 }
 
 /** Thrown in place of sending when the signer has no wallet. It carries what that account must send next. */
@@ -69,117 +47,129 @@ export class UnsignedTransaction extends TabletError {
   }
 }
 
-function defaultConfirmations(client: Client): number {
-  return client.chain.id === DEV_CHAIN_ID ? 1 : 3;
-}
+/** How long a node behind a load balancer may take to see a block that another has given a receipt for. */
+const LAG_MS = 10_000;
+const lastConfirmed = new WeakMap<Signer, { block: bigint; time: number }>();
+const nothing = (): Promise<void> => Promise.resolve();
+const NO_RECORD: SendRecord = { save: nothing, discard: nothing, release: nothing };
 
 /**
- * A signer for a local key, or for an address that the `transport` of a browser or Hardhat wallet signs for.
- * @example createSigner(client, privateKeyToAccount(key))
+ * Adds room for storage that turns dearer before the transaction is mined, such as a credit that is withdrawn. Whether
+ * an estimate above the cap can be sent is for the node to say: on some chains new storage is outside the cap.
  */
-export function createSigner(
-  client: Client,
-  account: LocalAccount | Address,
-  options: { transport?: Transport; confirmations?: number } = {},
-): Signer {
-  const { transport = custom(client, { retryCount: 0 }), confirmations = defaultConfirmations(client) } = options;
-  const wallet = createWalletClient({ account, chain: client.chain, transport });
-  return { client, address: wallet.account.address, wallet, confirmations };
-}
-
-/** A signer that only simulates, for an account that signs elsewhere. */
-export function externalSigner(client: Client, address: Address): Signer {
-  return { client, address, confirmations: defaultConfirmations(client) };
-}
-
-/** Adds room for storage that turns dearer before the transaction is mined, such as a credit that is withdrawn. */
 function gasLimit(estimate: bigint): bigint {
-  // anvil estimates past the cap, and such a transaction would fail.
-  if (estimate > GAS_CAP)
-    throw new RefusedError(`the call needs ${estimate} gas, and a transaction may use ${GAS_CAP}`);
   const padded = estimate + estimate / 10n + 50_000n;
-  return padded < GAS_CAP ? padded : GAS_CAP;
+  return estimate <= GAS_CAP && padded > GAS_CAP ? GAS_CAP : padded;
 }
 
 /** Simulates a call, and gives the transaction that would make it. Throws what the contract would refuse it with. */
-export async function simulate({ client, address }: Signer, call: Call): Promise<Transaction> {
-  const estimate = await explained(() => client.estimateContractGas({ ...call, account: address }));
-  return { to: call.address, data: encodeFunctionData(call), value: call.value, gas: gasLimit(estimate) };
+export async function simulate(signer: Signer, call: ContractCall): Promise<Transaction> {
+  const { client, address: account } = signer;
+  const gasAt = (blockNumber?: bigint): Promise<bigint> =>
+    explained(async () => {
+      if (call.gas === undefined) return gasLimit(await client.estimateContractGas({ ...call, account, blockNumber }));
+      await client.simulateContract({ ...call, account, blockNumber });
+      return call.gas;
+    });
+  const gas = await gasAt().catch(async (error: unknown) => {
+    const last = lastConfirmed.get(signer);
+    if (!(error instanceof ContractRefusedError) || !last || Date.now() - last.time > LAG_MS) throw error;
+    // The node may not have seen the signer's last transaction, such as an approval. Asked for its block, it must.
+    const head = await explained(() => client.getBlockNumber());
+    return gasAt(head > last.block ? head : last.block).catch(() => Promise.reject(error));
+  });
+  return { to: call.address, data: encodeFunctionData(call), value: call.value, gas };
 }
 
-/** What a failed request says of the transaction in it. */
-function fateOf(error: unknown): "busy" | "unknown" | "refused" {
-  const { status, code } = error as { status?: number; code?: number };
-  if (status === 429 || code === 429 || code === LimitExceededRpcError.code) return "busy";
-  return typeof code === "number" && code !== InternalRpcError.code && code !== -1 ? "refused" : "unknown";
+async function sendByWallet(signer: Signer, transaction: Transaction): Promise<Sent> {
+  const { wallet, address, onSend } = signer;
+  if (!wallet) throw new UnsignedTransaction(address, transaction);
+  const hash = await explained(() => wallet.sendTransaction(transaction));
+  onSend?.({ hash, message: `sent ${hash}` });
+  return waitForTransaction(signer, hash);
+}
+
+/** Whether a transaction is known to have had no effect. */
+const cameToNothing = (error: unknown): boolean => error instanceof ReplacedError || error instanceof RefusedError;
+
+/** @param isNeededAgain asked when an earlier run's transaction was mined before this run began */
+async function transact<Details extends object>(
+  signer: Signer,
+  { key, details = {} as Details, text, token }: Purpose<Details>,
+  prepare: () => Promise<Transaction>,
+  isNeededAgain?: () => Promise<boolean>,
+): Promise<Sent & Details> {
+  if (signer.wallet?.account.type !== "local") return { ...details, ...(await sendByWallet(signer, await prepare())) };
+  const { records } = signer;
+  const record = (await records?.open(keccak256(stringToBytes(Json.stringify(key))))) ?? NO_RECORD;
+  const sending = { signer, record, text };
+
+  async function finishEarlier(): Promise<(Sent & Details) | undefined> {
+    if (!record.earlier) return undefined;
+    try {
+      const { wasMined, ...sent } = await resume(sending, record.earlier);
+      if (!wasMined || !(await isNeededAgain?.())) return { ...(record.earlier.details as Details), ...sent };
+    } catch (error) {
+      if (!cameToNothing(error)) throw error;
+    }
+    await record.discard();
+    return undefined;
+  }
+
+  const sendAnew = async (): Promise<Sent & Details> => ({
+    ...details,
+    ...(await sendLocally(sending, await prepare(), details)),
+  });
+
+  let finished = false;
+  try {
+    const sent =
+      (await finishEarlier()) ?? (await (token && records ? records.exclusively(token, sendAnew) : sendAnew()));
+    lastConfirmed.set(signer, { block: sent.receipt.blockNumber, time: Date.now() });
+    finished = true;
+    return sent;
+  } catch (error) {
+    if (cameToNothing(error)) await record.discard();
+    if (!(error instanceof UnconfirmedError)) throw error;
+    const advice = records
+      ? "do the same again to wait for it: that will not pay twice"
+      : "look it up before you try again";
+    throw new UnconfirmedError(`${error.message}; ${advice}`);
+  } finally {
+    await record.release(finished);
+  }
 }
 
 /**
- * Sends signed bytes, again and again if need be, which is harmless. It fails only if no attempt can have reached the
- * pool: to report failure for a transaction that is then mined would invite paying twice.
+ * Simulates a call, sends it only if that succeeds, and waits for its confirmations. It is for a call that the contract
+ * refuses a second time, or that does no harm twice; for any other there is {@link sendOnce}.
  */
-async function sendSigned(client: Client, signed: Hex): Promise<Hex> {
-  const hash = keccak256(signed);
-  let mayBeTaken = false;
-  for (let attempt = 0; ; attempt++) {
-    try {
-      await client.request({ method: "eth_sendRawTransaction", params: [signed] }, { retryCount: 0 });
-      return hash;
-    } catch (error) {
-      const fate = fateOf(error);
-      mayBeTaken ||= fate === "unknown";
-      if (fate === "refused" || attempt === SEND_RETRIES) {
-        const lookUp = { method: "eth_getTransactionByHash" as const, params: [hash] as [Hex] };
-        if (mayBeTaken || (await client.request(lookUp).catch(() => null))) return hash;
-        throw explain(error);
-      }
-    }
-    await new Promise((resolve) => setTimeout(resolve, 150 * 2 ** attempt));
-  }
-}
-
-/** Hands a transaction to the node, with estimated fees and the next nonce unless they are given. */
-export async function broadcast(
-  { client, address, wallet }: Signer,
-  transaction: Transaction & { nonce?: number; maxFeePerGas?: bigint; maxPriorityFeePerGas?: bigint },
-): Promise<Hex> {
-  if (!wallet) throw new UnsignedTransaction(address, transaction);
-  if (wallet.account.type !== "local") return explained(() => wallet.sendTransaction(transaction));
-  const signed = await explained(async () =>
-    wallet.signTransaction(await wallet.prepareTransactionRequest(transaction)),
-  );
-  return sendSigned(client, signed);
-}
-
-async function confirmed({ client, confirmations }: Signer, hash: Hex): Promise<Sent> {
-  let cancelled = false;
-  const receipt = await client
-    .waitForTransactionReceipt({
-      hash,
-      confirmations,
-      timeout: RECEIPT_TIMEOUT_MS,
-      onReplaced: ({ reason }) => (cancelled = reason !== "repriced"),
-    })
-    .catch((error: unknown) => {
-      throw new TabletError(
-        `transaction ${hash} may have been sent but is not confirmed (${messageOf(explain(error))}); ` +
-          "look it up before you try again",
-      );
+export function send(signer: Signer, call: ContractCall): Promise<Sent> {
+  const prepare = (): Promise<Transaction> => simulate(signer, call);
+  const wouldSucceed = (): Promise<boolean> =>
+    prepare().then(Boolean, (error: unknown) => {
+      if (!(error instanceof ContractRefusedError)) throw error;
+      return false;
     });
-  if (cancelled) throw new TabletError(`transaction ${hash} was replaced by another from the same account`);
-  if (receipt.status !== "success") {
-    throw new RefusedError(`transaction ${hash} reverted: the chain changed after it was simulated`);
-  }
-  return { hash: receipt.transactionHash, gas: Number(receipt.gasUsed), receipt };
+  return transact(signer, { key: [call.address, encodeFunctionData(call), call.value] }, prepare, wouldSucceed);
 }
 
-/** Simulates a call, sends it only if that succeeds, and waits for its confirmations. */
-export async function send(signer: Signer, call: Call): Promise<Sent> {
-  return confirmed(signer, await broadcast(signer, await simulate(signer, call)));
+/**
+ * Sends the call that `prepare` gives, unless a run with the same purpose was cut short: then it finishes that one.
+ * @example await sendOnce(signer, { key: ["pay", to, amount] }, async () => call)
+ */
+export function sendOnce<Details extends object>(
+  signer: Signer,
+  purpose: Purpose<Details>,
+  prepare: () => Promise<ContractCall>,
+): Promise<Sent & Details> {
+  return transact(signer, purpose, async () => simulate(signer, await prepare()));
 }
 
-/** {@link send} for creation code. With `to`, the data goes to that contract, which does the creating. */
-export async function sendCreation(signer: Signer, data: Hex, to?: Address): Promise<Sent> {
-  const estimate = await explained(() => signer.client.estimateGas({ account: signer.address, to, data }));
-  return confirmed(signer, await broadcast(signer, { to, data, gas: gasLimit(estimate) }));
+/** {@link sendOnce} for creation code. With `to`, the data goes to that contract, which does the creating. */
+export function sendCreation(signer: Signer, data: Hex, to?: Address): Promise<Sent> {
+  return transact(signer, { key: [to, data] }, async () => {
+    const estimate = await explained(() => signer.client.estimateGas({ account: signer.address, to, data }));
+    return { to, data, gas: gasLimit(estimate) };
+  });
 }

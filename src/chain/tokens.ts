@@ -16,10 +16,13 @@ export interface Token {
 
 const inUnits = (address: Address): Token => ({ address, decimals: 0, symbol: "units" });
 
-/**
- * Reads a token's decimals and symbol. Both are optional in ERC-20: without decimals, amounts are in its smallest
- * unit. Anyone can choose a symbol, so only a plain, short one is shown.
- */
+/** Anyone can choose a symbol, so only a plain, short one is shown. */
+function tokenOf(client: Client, address: Address, decimals: number, symbol: string): Token {
+  const plain = /^[\w.$-]{1,12}$/.test(symbol) && symbol.toUpperCase() !== client.chain.nativeCurrency.symbol;
+  return { address, decimals, symbol: plain ? symbol : "tokens" };
+}
+
+/** Reads a token's decimals and symbol. Both are optional in ERC-20: without decimals, amounts are in its smallest unit. */
 export async function readToken(client: Client, address: Address): Promise<Token> {
   if (address === NATIVE) return { address, ...client.chain.nativeCurrency };
   const optional = <T>(read: () => Promise<T>): Promise<T | undefined> =>
@@ -35,13 +38,41 @@ export async function readToken(client: Client, address: Address): Promise<Token
     if (!(await explained(() => client.getCode({ address })))) throw new TabletError(`there is no token at ${address}`);
     return inUnits(address);
   }
-  const plain = /^[\w.$-]{1,12}$/.test(symbol) && symbol.toUpperCase() !== client.chain.nativeCurrency.symbol;
-  return { address, decimals, symbol: plain ? symbol : "tokens" };
+  return tokenOf(client, address, decimals, symbol);
 }
 
 /** {@link readToken} for showing amounts only. Anyone can open a job in a token that fails, so this never does. */
 export function displayToken(client: Client, address: Address): Promise<Token> {
   return readToken(client, address).catch(() => inUnits(address));
+}
+
+/** Tokens in one call, which needs no Multicall contract on the chain but may return only 24 KB. */
+const TOKENS_PER_CALL = 50;
+
+/** One token can use up the gas of a call or swell its answer, so those that fail are read again in halves. */
+async function displayBatch(client: Client, addresses: readonly Address[]): Promise<Token[]> {
+  if (addresses.length <= 1) return Promise.all(addresses.map((address) => displayToken(client, address)));
+  const contracts = addresses.flatMap((address) =>
+    (["decimals", "symbol"] as const).map((functionName) => ({ address, abi: erc20Abi, functionName })),
+  );
+  const results = await client.multicall({ contracts, deployless: true, batchSize: 0 });
+  const [tokens, failed]: [Token[], Address[]] = [[], []];
+  for (const [i, address] of addresses.entries()) {
+    const [decimals, symbol] = [results[2 * i].result, results[2 * i + 1].result];
+    if (typeof decimals !== "number" || decimals > 255 || typeof symbol !== "string") failed.push(address);
+    else tokens.push(tokenOf(client, address, decimals, symbol));
+  }
+  const half = Math.ceil(failed.length / 2);
+  for (const some of [failed.slice(0, half), failed.slice(half)]) tokens.push(...(await displayBatch(client, some)));
+  return tokens;
+}
+
+/** {@link displayToken} for many tokens, in few requests. */
+export async function displayTokens(client: Client, addresses: Iterable<Address>): Promise<Map<Address, Token>> {
+  const others = [...new Set(addresses)].filter((address) => address !== NATIVE);
+  const tokens = [await readToken(client, NATIVE)];
+  while (others.length > 0) tokens.push(...(await displayBatch(client, others.splice(0, TOKENS_PER_CALL))));
+  return new Map(tokens.map((token) => [token.address, token]));
 }
 
 /** Reads an amount in whole tokens, such as `0.5`. It is never rounded. */

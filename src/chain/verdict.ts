@@ -1,5 +1,6 @@
 import {
   type Address,
+  getTypesForEIP712Domain,
   hashTypedData,
   type Hex,
   isAddressEqual,
@@ -55,9 +56,12 @@ const ERC1271_VALID = "0x1626ba7e";
 /** A verdict as EIP-712 typed data, for any wallet to sign. */
 export function verdictTypedData(verdict: Verdict): TypedDataDefinition {
   const { chainId, escrow, job, traceHash, ticks, grade, deliverable, evidence } = verdict;
+  const domain = { name: "agent-tablet", version: "1", chainId, verifyingContract: escrow };
   return {
-    domain: { name: "agent-tablet", version: "1", chainId, verifyingContract: escrow },
+    domain,
     types: {
+      // A wallet's `eth_signTypedData_v4` does not infer this from the domain.
+      EIP712Domain: getTypesForEIP712Domain({ domain }),
       Verdict: [
         { name: "job", type: "bytes32" },
         { name: "traceHash", type: "bytes32" },

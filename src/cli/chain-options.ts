@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Address } from "viem";
+import type { Address, LocalAccount } from "viem";
 import { type Client, connect, DEV_CHAIN_ID } from "../chain/connect.ts";
 import type { Contracts } from "../chain/contracts.ts";
 import { devAccount, requireDevChain } from "../chain/dev.ts";
@@ -10,8 +10,10 @@ import { TabletError, within } from "../errors.ts";
 import { findAllContracts, findContracts } from "../files/deployments.ts";
 import { readFileWith } from "../files/io.ts";
 import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
+import { sendRecordsOnDisk } from "../files/sending.ts";
 import { decodeText } from "../netlist/text.ts";
 import { type ContractOptions, wholeNumber } from "./options.ts";
+import { note } from "./output.ts";
 
 /** What {@link withSigner} gives an action. */
 export interface SignerOptions {
@@ -42,23 +44,27 @@ async function keystorePassword({ passwordFile }: SignerOptions): Promise<string
   });
 }
 
-/** The signer that the flags and the environment name. */
-export async function signerFor(client: Client, options: SignerOptions): Promise<Signer> {
-  const { account, keystore, from, confirmations } = options;
+async function accountFor(client: Client, options: SignerOptions): Promise<LocalAccount> {
+  const { account, keystore } = options;
   const key = process.env.TABLET_PRIVATE_KEY;
-  if (from) return externalSigner(client, from);
-  if (keystore) {
-    return createSigner(client, await accountFromKeystore(keystore, () => keystorePassword(options)), {
-      confirmations,
-    });
-  }
-  if (key && account === undefined)
-    return createSigner(client, accountFromKey(key, "TABLET_PRIVATE_KEY"), { confirmations });
+  if (keystore) return accountFromKeystore(keystore, () => keystorePassword(options));
+  if (key && account === undefined) return accountFromKey(key, "TABLET_PRIVATE_KEY");
   if (account === undefined && client.chain.id !== DEV_CHAIN_ID) {
     throw new TabletError(`chain ${client.chain.id} needs a signer: set TABLET_PRIVATE_KEY, or give --keystore`);
   }
   requireDevChain(client, "--account");
-  return createSigner(client, devAccount(account ?? 0), { confirmations });
+  return devAccount(account ?? 0);
+}
+
+/** The signer that the flags and the environment name. It records what it sends, and says so before it waits. */
+export async function signerFor(client: Client, options: SignerOptions): Promise<Signer> {
+  if (options.from) return externalSigner(client, options.from);
+  const account = await accountFor(client, options);
+  return createSigner(client, account, {
+    confirmations: options.confirmations,
+    records: sendRecordsOnDisk(client, account.address),
+    onSend: ({ message }) => note(`note: ${message}`),
+  });
 }
 
 /** Connects, finds the contracts and checks that they are ours. */

@@ -1,7 +1,7 @@
 import type { Hex, TransactionReceipt } from "viem";
 import { ContractRefusedError, NodeError } from "../chain/errors.ts";
 import type { Job } from "../chain/jobs.ts";
-import { type Call, type Signer, simulate } from "../chain/send.ts";
+import { type ContractCall, type Signer, simulate } from "../chain/send.ts";
 import { formatAmount, NATIVE } from "../chain/tokens.ts";
 import { RefusedError } from "../errors.ts";
 import type { Log } from "./events.ts";
@@ -16,7 +16,7 @@ export interface Courier {
   /** Starts a pass in which these jobs have open claims. */
   begin(open: ReadonlySet<Hex>): Promise<void>;
   /** Moves an errand on without waiting for a block. Gives the reason if it is not to be sent. */
-  deliver(errand: Errand, job: Job, call: Call): Promise<Refusal | undefined>;
+  deliver(errand: Errand, job: Job, call: ContractCall): Promise<Refusal | undefined>;
   end(): Promise<void>;
 }
 
@@ -58,7 +58,7 @@ export function createCourier(signer: Signer, log: Log, options: WatchOptions): 
     log.remind("alarm", `${signer.address} has ${has}, less than the reserve of ${wants}`, { reason: "funds" });
   }
 
-  async function attempt(errand: Errand, { id, terms }: Job, call: Call): Promise<Refusal | undefined> {
+  async function attempt(errand: Errand, { id, terms }: Job, call: ContractCall): Promise<Refusal | undefined> {
     if (performance.now() < (reverts.get(id)?.retryAt ?? 0)) throw new RefusedError("the last attempt reverted");
     const place = await outbox.place(errand);
     if (!place) return undefined;
@@ -78,7 +78,7 @@ export function createCourier(signer: Signer, log: Log, options: WatchOptions): 
     return undefined;
   }
 
-  function deliver(errand: Errand, job: Job, call: Call): Promise<Refusal | undefined> {
+  function deliver(errand: Errand, job: Job, call: ContractCall): Promise<Refusal | undefined> {
     const delivery = queue.then(async () => {
       const refusal = await attempt(errand, job, call).catch(async (error: unknown) => {
         if (!(error instanceof NodeError)) throw error;

@@ -1,9 +1,11 @@
-import { type Hex, TransactionReceiptNotFoundError, type TransactionReceipt } from "viem";
+import type { Hex, TransactionReceipt } from "viem";
+import { broadcast, type Broadcast, fateOf } from "../chain/broadcast.ts";
+import { findReceipt } from "../chain/confirm.ts";
 import { explain, explained } from "../chain/errors.ts";
-import { broadcast, type Signer, type Transaction } from "../chain/send.ts";
-import { messageOf } from "../errors.ts";
+import type { Signer } from "../chain/signer.ts";
+import { type Bid, signLocally, type Transaction } from "../chain/transaction.ts";
 import type { Log } from "./events.ts";
-import { type Fees, type Market, outbid, readMarket } from "./fees.ts";
+import { type Fees, type Market, outbid, readMarket } from "../chain/fees.ts";
 
 /** What a transaction is for. */
 export interface Errand {
@@ -52,7 +54,22 @@ export interface Outbox {
 const IN_FLIGHT = { named: 64, other: 16 };
 const ALARM_AFTER_SENDS = 3;
 const RECEIPT_TRIES = 5;
-const UNDERPRICED = /underpriced|fee ?too ?low|ReplacementNotAllowed/i;
+
+/** Hands a bid to the node, or to the wallet that holds the key. */
+async function offer(signer: Signer, bid: Bid): Promise<Broadcast> {
+  const signed = await signLocally(signer, bid);
+  if (signed) return broadcast(signer.client, signed);
+  try {
+    return { hash: await (signer.wallet as NonNullable<Signer["wallet"]>).sendTransaction(bid), fate: "taken" };
+  } catch (error) {
+    const fate = fateOf(error);
+    return {
+      hash: "0x",
+      fate: fate === "nonce-held" || fate === "underpriced" ? fate : "refused",
+      error: explain(error),
+    };
+  }
+}
 
 export function createOutbox(
   signer: Signer,
@@ -83,15 +100,13 @@ export function createOutbox(
 
   /** Reports whichever of a nonce's transactions was mined, and says whether one was found. */
   async function collect({ sent }: Slot): Promise<boolean> {
-    for (const { hash, errand } of sent.toReversed()) {
-      const receipt = await client.getTransactionReceipt({ hash }).catch((error: unknown) => {
-        if (!(error instanceof TransactionReceiptNotFoundError)) throw explain(error);
-      });
-      if (!receipt) continue;
-      if (errand) onMined(errand, receipt);
-      return true;
-    }
-    return false;
+    const receipt = await findReceipt(
+      client,
+      sent.map(({ hash }) => hash),
+    );
+    const errand = sent.find(({ hash }) => hash === receipt?.transactionHash)?.errand;
+    if (receipt && errand) onMined(errand, receipt);
+    return !!receipt;
   }
 
   async function sync(): ReturnType<Outbox["sync"]> {
@@ -139,11 +154,9 @@ export function createOutbox(
   async function send(errand: Errand | undefined, { nonce, fees }: Place, transaction: Transaction): Promise<void> {
     const earlier = slots.get(nonce);
     const slot = earlier ?? emptySlot();
-    let hash: Hex;
-    try {
-      hash = await broadcast(signer, { ...transaction, nonce, ...fees });
-    } catch (error) {
-      if (!UNDERPRICED.test(messageOf(error)) || fees === slot.fees) throw error;
+    const { hash, fate, error } = await offer(signer, { ...transaction, nonce, ...fees });
+    if (fate !== "taken" && fate !== "unknown") {
+      if ((fate !== "nonce-held" && fate !== "underpriced") || fees === slot.fees) throw error;
       // No call tells what a pooled transaction bids, so the next attempt bids over this one.
       slots.set(nonce, { ...slot, fees, stuckAt: 0 });
       return;

@@ -2,7 +2,7 @@ import { isAddressEqual } from "viem";
 import type { Terms } from "../chain/terms.ts";
 import { formatAmount, NATIVE, type Token } from "../chain/tokens.ts";
 import type { SkipReason } from "./events.ts";
-import { least, type Market, priceOf } from "./fees.ts";
+import { least, type Market, priceOf } from "../chain/fees.ts";
 import type { WatchOptions } from "./options.ts";
 import type { Errand, Place } from "./outbox.ts";
 

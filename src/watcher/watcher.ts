@@ -4,7 +4,7 @@ import type { Contracts } from "../chain/contracts.ts";
 import { auditClaim, challengeCall } from "../chain/dispute.ts";
 import { explained } from "../chain/errors.ts";
 import { escrowCall, type Job, listClaims } from "../chain/jobs.ts";
-import type { Call } from "../chain/send.ts";
+import type { ContractCall } from "../chain/send.ts";
 import { messageOf, TabletError } from "../errors.ts";
 import { formatDuration, formatTime, plural } from "../format.ts";
 import { createClosings } from "./closings.ts";
@@ -29,7 +29,7 @@ interface Case {
   job: Job;
   claim: NonNullable<Job["claim"]>;
   /** The replay's result: the fraud proof, or that there is none. Absent until the trace has been fetched. */
-  finding?: { tick: number; call: Call } | "honest";
+  finding?: { tick: number; call: ContractCall } | "honest";
   failures: number;
   outcome: "done" | "pending" | "skipped" | "failed";
 }
@@ -80,7 +80,7 @@ export function createWatcher(contracts: Contracts, options: WatchOptions = {}):
     return { tick, call: challengeCall(contracts, job, trace, tick) };
   }
 
-  async function deliver(job: Job, errand: Errand, call: Call): Promise<Case["outcome"]> {
+  async function deliver(job: Job, errand: Errand, call: ContractCall): Promise<Case["outcome"]> {
     const refusal = courier ? await courier.deliver(errand, job, call) : REPORT_ONLY;
     if (!refusal) return "pending";
     const message = `${errand.action === "settle" ? "not settled" : "bad claim not challenged"}: ${refusal.why}`;

@@ -10,7 +10,7 @@ import { scratch } from "../support/cli.ts";
 import { fails, succeeds } from "../support/expect.ts";
 import { gradedSession, session, tamper } from "../support/sessions.ts";
 import { deployToken, deployWallet } from "../support/tokens.ts";
-import { rpcError, startProxy } from "../support/proxy.ts";
+import { rpcError, startProxy, withoutLogs } from "../support/proxy.ts";
 
 describe("tablet job, when others misbehave", () => {
   let world, proxy;
@@ -56,7 +56,7 @@ describe("tablet job, when others misbehave", () => {
   it("says that a claim is unchecked when the node has pruned its log", async () => {
     const { id } = await world.claim(bad());
     expect(await ok(`show ${id}`)).to.include({ replay: "wrong" });
-    proxy.rule = ({ method }) => (method === "eth_getLogs" ? { result: [] } : undefined);
+    proxy.rule = withoutLogs();
     const shown = await ok(`show ${id}`);
     expect(shown.replay).to.equal("unchecked");
     expect(shown.warnings.join()).to.contain("NOT CHECKED");

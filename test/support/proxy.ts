@@ -7,7 +7,7 @@ export const rpcError = (code, message) => ({ error: { code, message } });
 
 /**
  * A proxy on loopback in front of a node. `proxy.rule(call, forward)` may answer in the node's place: with `{result}`,
- * `{error}`, an HTTP status, or "drop" to cut the connection. `proxy.calls` lists the requests.
+ * `{error}`, `{error, status}`, an HTTP status, or "drop" to cut the connection. `proxy.calls` lists the requests.
  */
 export async function startProxy(target, rule = () => {}) {
   const server = createServer(async (request, response) => {
@@ -19,7 +19,10 @@ export async function startProxy(target, rule = () => {}) {
       const answer = (await proxy.rule(call, forward)) ?? (await forward());
       if (answer === "drop") response.destroy();
       else if (typeof answer === "number") response.writeHead(answer).end("try later");
-      else response.writeHead(200, headers).end(JSON.stringify({ jsonrpc: "2.0", id: call.id, ...answer }));
+      else
+        response
+          .writeHead(answer.status ?? 200, headers)
+          .end(JSON.stringify({ jsonrpc: "2.0", id: call.id, ...answer }));
     } catch {
       response.destroy();
     }
@@ -29,6 +32,17 @@ export async function startProxy(target, rule = () => {}) {
   const proxy = { url: `http://127.0.0.1:${server.address().port}`, rule, calls: [], stop };
   return proxy;
 }
+
+/** A rule for a node that has lost the logs which `test` picks, from its receipts too. */
+export const withoutLogs =
+  (test = () => true) =>
+  async ({ method }, forward) => {
+    if (!/^eth_get(Logs|BlockReceipts|TransactionReceipt)$/.test(method)) return undefined;
+    const { result } = await forward();
+    if (method === "eth_getLogs") return { result: result.filter((log) => !test(log)) };
+    for (const receipt of [result ?? []].flat()) receipt.logs = receipt.logs.filter((log) => !test(log));
+    return { result };
+  };
 
 /** A rule that acts like a poor public node. `struck` counts each kind of trouble that it has caused. */
 export function poorNode({ perSecond = 150, maxRange = 10 } = {}) {

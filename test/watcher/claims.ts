@@ -14,7 +14,7 @@ import { chainTime, type Client } from "../../src/chain/connect.ts";
 import type { Contracts } from "../../src/chain/contracts.ts";
 import { devAccount } from "../../src/chain/dev.ts";
 import { escrowCall } from "../../src/chain/jobs.ts";
-import type { Call } from "../../src/chain/send.ts";
+import type { ContractCall } from "../../src/chain/send.ts";
 import { jobId, type JobPins, namedJobPins, type Terms } from "../../src/chain/terms.ts";
 import { NATIVE } from "../../src/chain/tokens.ts";
 import { verdictTypedData } from "../../src/chain/verdict.ts";
@@ -48,7 +48,7 @@ export const controls = (client: Client, mode: "anvil" | "hardhat" = "anvil"): T
   createTestClient({ mode, transport: custom(client, { retryCount: 0 }) });
 
 /** Has the node itself sign and mine calls, which is far quicker than simulating and awaiting each. */
-export async function sendAll(client: Client, calls: readonly (readonly [Address, Call])[]): Promise<void> {
+export async function sendAll(client: Client, calls: readonly (readonly [Address, ContractCall])[]): Promise<void> {
   const node = controls(client, "hardhat");
   await node.setAutomine(false);
   for (let first = 0; first < calls.length; first += PER_BLOCK) {
@@ -75,7 +75,7 @@ export async function postClaims({ contracts, tablet }: Scene, plans: readonly P
     ...{ deadline: (await chainTime(client)) + 86_400, window: 7200 },
   };
   const ids: Hex[] = [];
-  const [opens, claims]: [Address, Call][][] = [[], []];
+  const [opens, claims]: [Address, ContractCall][][] = [[], []];
   for (const { calls = 1, wrong, terms: chosen } of plans) {
     const terms = { ...usual, salt: toHex(crypto.getRandomValues(new Uint8Array(32))), ...chosen };
     const trace = recordTrace(tablet, [start, ...Array.from({ length: calls }, () => [call, ok]).flat(), done]);

@@ -3,7 +3,7 @@ import { expect } from "chai";
 import { parseEther, parseGwei, parseTransaction } from "viem";
 import { devAccount } from "../../src/chain/dev.ts";
 import { exitStatus, watchOnce } from "../../src/watcher/index.ts";
-import { rpcError } from "../support/proxy.ts";
+import { rpcError, withoutLogs } from "../support/proxy.ts";
 import { BAD, named, until, useStage } from "./support.ts";
 
 describe("the watcher's transactions", () => {
@@ -87,8 +87,7 @@ describe("the watcher's transactions", () => {
     const terms = { client: friend, bond: 1n };
     const ids = await post({ ...BAD, terms: { bond: parseEther("0.002") } }, { ...BAD, terms });
     const watcher = stage.watcher({ ...AT_ONCE, clients: [friend] });
-    stage.proxy.rule = ({ method, params }) =>
-      method === "eth_getLogs" && params[0].topics[1] === ids[1] ? { result: [] } : undefined;
+    stage.proxy.rule = withoutLogs(({ topics }) => topics[1] === ids[1]);
     await watcher.pass();
     simulateOnLatest();
     await watcher.pass();

@@ -5,7 +5,7 @@ import { creditOf, escrowCall, getJob } from "../../src/chain/jobs.ts";
 import { externalSigner, send } from "../../src/chain/send.ts";
 import { challengeJob } from "../../src/chain/dispute.ts";
 import { exitStatus, watch, watchOnce } from "../../src/watcher/index.ts";
-import { rpcError } from "../support/proxy.ts";
+import { rpcError, withoutLogs } from "../support/proxy.ts";
 import { BAD, HONEST, named, until, useStage } from "./support.ts";
 
 describe("the watcher", () => {
@@ -37,16 +37,33 @@ describe("the watcher", () => {
     expect(params[0].fromBlock).to.equal(params[0].toBlock);
   });
 
-  for (const [what, answer, message] of [
-    ["pruned", () => ({ result: [] }), /no log of the claim/],
-    ["refused", () => rpcError(-32000, "history is not available"), /history is not available/],
-    ["another claim's", ([{ topics }]) => void (topics[1] = stage.honest), /no log of the claim|not the one/],
+  const refusing = ({ method }) =>
+    /Logs|Receipt/.test(method) ? rpcError(-32000, "history is not available") : undefined;
+  /** Gives the honest claim's trace as the first claim's. */
+  const swapping =
+    (ids) =>
+    async ({ params }, forward) => {
+      params[0].topics[1] = ids[2];
+      const [log] = (await forward()).result;
+      return { result: [{ ...log, topics: log.topics.with(1, ids[0]) }] };
+    };
+  const forFirst = (ids, rule) => (call, forward) =>
+    call.method === "eth_getLogs" && call.params[0].topics[1] === ids[0] ? rule(call, forward) : undefined;
+  for (const [what, rule, message] of [
+    ["pruned", (ids) => withoutLogs(({ topics }) => topics[1] === ids[0]), /no log of the claim/],
+    [
+      "refused",
+      (ids) => (call, forward) =>
+        call.method === "eth_getLogs" || named(stage.events, "sent").some(({ hash }) => hash === call.params?.[0])
+          ? forFirst(ids, refusing)(call, forward)
+          : refusing(call),
+      /history is not available/,
+    ],
+    ["another claim's", (ids) => forFirst(ids, swapping(ids)), /not the one/],
   ]) {
     it(`raises one alarm for a trace that is ${what}, serves the rest, and tries again`, async () => {
       const ids = await stage.post(BAD, BAD, HONEST);
-      stage.honest = ids[2];
-      stage.proxy.rule = ({ method, params }) =>
-        method === "eth_getLogs" && params[0].topics[1] === ids[0] ? answer(params) : undefined;
+      stage.proxy.rule = rule(ids);
       const watcher = stage.watcher();
       const summary = await stage.round(watcher);
       expect(summary).to.include({ honest: 1, unchecked: 1, failed: 1, challenged: 1 });
@@ -164,7 +181,7 @@ describe("the watcher", () => {
     await stage.post(HONEST);
     await skipTime(stage.node, 7200);
     await stage.round(stage.watcher());
-    stage.proxy.rule = ({ method }) => (method === "eth_getLogs" ? { result: [] } : undefined);
+    stage.proxy.rule = withoutLogs();
     await stage.round(stage.watcher({ settle: true }));
     expect(await stage.nonce()).to.equal(0);
   });

@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { connect } from "../../chain/connect.ts";
+import { keepingRecords } from "../../chain/send.ts";
 import { deployTablet } from "../../files/deployments.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { formatCount, plural } from "../../format.ts";
@@ -14,10 +15,8 @@ export function register(command: Command): void {
     .action(async (spec: string, options: TabletOptions & ContractOptions & SignerOptions) => {
       const tablet = await loadTablet(spec, options);
       const signer = await signerFor(await connect(options.rpc), options);
-      const { contracts, launch, replacedStale, id, hash, transactions, readBack } = await deployTablet(
-        signer,
-        tablet,
-        options,
+      const { contracts, launch, replacedStale, id, hash, transactions, readBack } = await keepingRecords(signer, () =>
+        deployTablet(signer, tablet, options),
       );
       if (replacedStale)
         note("note: the deployment record was stale, as after a restart of the chain, and is replaced");

@@ -1,12 +1,10 @@
 import type { Command } from "commander";
-import type { Address } from "viem";
-import type { Contracts } from "../../chain/contracts.ts";
+import { tokenToWithdraw } from "../../chain/credit.ts";
 import { challengeJob, settleJob } from "../../chain/dispute.ts";
 import { refundJob, withdraw } from "../../chain/funding.ts";
-import { creditOf, listJobs } from "../../chain/jobs.ts";
 import { formatAmount, NATIVE, parseAmount, readToken } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
-import { RefusedError, TabletError, within } from "../../errors.ts";
+import { RefusedError, within } from "../../errors.ts";
 import { describeFault } from "../../trace/verify.ts";
 import { contractsFor, partyAddress } from "../chain-options.ts";
 import { report } from "../output.ts";
@@ -47,31 +45,15 @@ async function refund(id: string, options: JobOptions): Promise<void> {
   });
 }
 
-/** The native coin if the holder has credit in it, and otherwise the one token in which it has. */
-async function tokenWithCredit(contracts: Contracts, holder: Address): Promise<Address> {
-  if ((await creditOf(contracts, NATIVE, holder)) > 0n) return NATIVE;
-  const own = (await listJobs(contracts)).filter(
-    ({ terms, status }) => status === "fraud" || terms.client === holder || terms.worker === holder,
-  );
-  const tokens: Address[] = [];
-  for (const token of new Set(own.map((job) => job.terms.token))) {
-    if ((await creditOf(contracts, token, holder)) > 0n) tokens.push(token);
-  }
-  if (tokens.length === 0) throw new RefusedError(`${holder} has no credit to withdraw`);
-  if (tokens.length > 1) throw new TabletError(`there is credit in ${tokens.join(", ")}; choose one with --token`);
-  return tokens[0];
-}
-
 async function withdrawCredit(options: JobOptions & { token?: string; to?: string; amount?: string }): Promise<void> {
   const contracts = await contractsFor(options);
   await asSigner(contracts, options, async (signer) => {
     const { token: named, amount: text } = options;
     // An amount means little unless the user knows its token.
-    const assumed = async (): Promise<Address> => (text ? NATIVE : tokenWithCredit(contracts, signer.address));
-    const token = await readToken(
-      signer.client,
-      named ? within("--token", () => parseAddress(named)) : await assumed(),
-    );
+    const given = named ? within("--token", () => parseAddress(named)) : text ? NATIVE : undefined;
+    const address = given ?? (await tokenToWithdraw(contracts, signer.address));
+    if (!address) throw new RefusedError(`${signer.address} has no credit to withdraw`);
+    const token = await readToken(signer.client, address);
     const to = options.to === undefined ? signer.address : partyAddress(signer.client, "--to", options.to);
     const wanted = text === undefined ? undefined : within("--amount", () => parseAmount(text, token));
     const { amount, ...sent } = await withdraw(contracts, signer, { token: token.address, to, amount: wanted });
@@ -89,7 +71,7 @@ export function registerClosing(parent: Command): void {
   forJob("settle", "replay a claim whose window is over, and pay it").action(settle);
   forJob("refund", "return an open job's amount: as the worker, or as anyone from the deadline").action(refund);
   sendingCommand(parent, "withdraw", "take your credit out of the escrow")
-    .option("--token <address>", "the token (default: the native coin, or else the one token with credit)")
+    .option("--token <address>", "the token (default: the native coin, or else the one of your own jobs with credit)")
     .option("--amount <tokens>", "how much (default: all)")
     .option("--to <address>", "the recipient (default: you)")
     .action(withdrawCredit);

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { payouts } from "../../chain/advice.ts";
 import type { Contracts } from "../../chain/contracts.ts";
 import { getJob, type Job } from "../../chain/jobs.ts";
-import { type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
+import { keepingRecords, type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
 import { formatAmount, displayToken, type Token } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
 import { within } from "../../errors.ts";
@@ -52,7 +52,8 @@ export async function asSigner(
   act: (signer: Signer) => Promise<void>,
 ): Promise<void> {
   try {
-    await act(await signerFor(contracts.client, options));
+    const signer = await signerFor(contracts.client, options);
+    await keepingRecords(signer, () => act(signer));
   } catch (error) {
     if (!(error instanceof UnsignedTransaction)) throw error;
     const { to, data, value = 0n, gas } = error.transaction;

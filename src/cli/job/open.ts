@@ -87,7 +87,7 @@ async function open(options: Options): Promise<void> {
       `Opened job${job ? ` ${job.number}` : ""}: ${id}`,
       `It pays ${formatAmount(amount, token)} in full or ${formatAmount(partialAmount, token)} in part, until ${formatTime(deadline)}.`,
       window
-        ? `It takes claims with a bond of ${formatAmount(bond, token)}. A bad one must be challenged within ${formatDuration(window)}: run "tablet watch".`
+        ? `It takes claims with a bond of ${formatAmount(bond, token)}. A bad one must be challenged within ${formatDuration(window)}: run "tablet watch --escrow ${contracts.escrow} --client ${terms.client}".`
         : "It is paid by proof only, so nobody has to watch it.",
       transactionLine(sent),
     ]);

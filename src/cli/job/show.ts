@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
-import { type Address, zeroHash } from "viem";
-import { isWitnessed, jobWarnings, nextSteps, payouts } from "../../chain/advice.ts";
+import { zeroHash } from "viem";
+import { isWitnessed, jobWarnings, payouts } from "../../chain/advice.ts";
 import { chainTime } from "../../chain/connect.ts";
+import { remainingSteps } from "../../chain/credit.ts";
 import { auditClaim } from "../../chain/dispute.ts";
 import { STATUSES } from "../../chain/errors.ts";
 import { type Job, listJobs } from "../../chain/jobs.ts";
-import { formatAmount, NATIVE, displayToken, type Token } from "../../chain/tokens.ts";
+import { formatAmount, NATIVE, displayToken, displayTokens, type Token } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
 import { formatDuration, formatTime, plural } from "../../format.ts";
 import { GRADES } from "../../netlist/known.ts";
@@ -75,7 +76,7 @@ async function show(id: string, options: ContractOptions): Promise<void> {
     chainTime(contracts.client),
   ]);
   const replay = job.claim && (await replayClaim(context));
-  const [next, warnings] = [nextSteps(job, now), jobWarnings(job, tablet, now)];
+  const [next, warnings] = [await remainingSteps(contracts, job, now), jobWarnings(job, tablet, now)];
   if (replay?.outcome === "unchecked") warnings.push(`the claim is ${replay.text}`);
   const rows = termRows(context, token);
   if (job.ticks) rows.push(["session", `${plural(job.ticks, "tick")}; ${replay?.text ?? "proved on chain"}`]);
@@ -104,11 +105,14 @@ async function list(options: ContractOptions & { party?: string; status?: string
     ({ status, terms: { client, worker, judge, witness } }) =>
       (options.status ?? status) === status && (!party || [client, worker, judge, witness].includes(party)),
   );
-  const tokens = new Map<Address, Token>();
+  const shown = options.json ? [] : jobs;
+  const tokens = await displayTokens(
+    contracts.client,
+    shown.map(({ terms }) => terms.token),
+  );
   const rows = [["no.", "status", "amount", "session", "job"]];
-  for (const job of options.json ? [] : jobs) {
-    const token = tokens.get(job.terms.token) ?? (await displayToken(contracts.client, job.terms.token));
-    tokens.set(token.address, token);
+  for (const job of shown) {
+    const token = tokens.get(job.terms.token) as Token;
     const session = isWitnessed(job.terms) ? "witnessed" : "self-reported";
     rows.push([String(job.number), statusText(job), formatAmount(job.terms.amount, token), session, job.id]);
   }

@@ -1,5 +1,5 @@
-import type { Client } from "../chain/connect.ts";
-import { explained } from "../chain/errors.ts";
+import type { Client } from "./connect.ts";
+import { explained } from "./errors.ts";
 
 /** A bid for each unit of gas (EIP-1559). */
 export interface Fees {
