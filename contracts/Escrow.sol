@@ -1,38 +1,49 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {IERC20} from "@openzeppelin/contracts/token/ERC20/IERC20.sol";
-import {SafeERC20} from "@openzeppelin/contracts/token/ERC20/utils/SafeERC20.sol";
-import {Address} from "@openzeppelin/contracts/utils/Address.sol";
 import {ReentrancyGuardTransient} from "@openzeppelin/contracts/utils/ReentrancyGuardTransient.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {IEscrow, Job, NO_PIN, Progress, SignedVerdict, Status, Terms} from "./interfaces/IEscrow.sol";
+import {Details, IEscrow, Job, NO_PIN, Permit, Progress, SignedVerdict, Status, Terms} from "./interfaces/IEscrow.sol";
 import {IRegistry, Tablet} from "./interfaces/IRegistry.sol";
 import {Launched} from "./lib/Launched.sol";
-import {Page, Pages} from "./lib/Pages.sol";
-import {TermsStore} from "./lib/TermsStore.sol";
+import {EndingPins, Shim} from "./lib/Shim.sol";
+import {StoredTerms, TermsStore} from "./lib/TermsStore.sol";
+import {Transfers} from "./lib/Transfers.sol";
 import {Verdicts} from "./lib/Verdicts.sol";
 
 /// @title The job escrow
 contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
-    using Pages for Page;
-    using SafeERC20 for IERC20;
+    /// @dev What changes about a job. All but `traceHash`, which only a claim writes, shares one slot.
+    struct State {
+        Status status;
+        uint8 pay;
+        uint8 grade;
+        bool rejected;
+        uint16 ticks;
+        uint40 number;
+        uint40 closedBlock;
+        /// @dev Of a proof, `Details.verdictHash`. Of a claim, `settleAt`, `claimBlock` and `claimIndex`, in 40 bits each.
+        uint128 admission;
+        bytes32 traceHash;
+    }
 
-    address private constant NATIVE = address(0);
     uint8 private constant PARTIAL = 1;
     uint8 private constant FULL = 2;
     uint256 private constant MAX_DURATION = 365 days;
     uint256 private constant MIN_WINDOW = 2 hours;
     uint256 private constant MAX_WINDOW = 7 days;
+    /// @dev What a direct payment may use, and what must be left before it for the call to be given all of that.
+    uint256 private constant PAYMENT_GAS = 300_000;
+    uint256 private constant GAS_BEFORE_PAYMENT = 310_000;
 
     /// @inheritdoc IEscrow
     IRegistry public immutable registry;
 
     /// @inheritdoc IEscrow
     mapping(address token => mapping(address holder => uint256)) public credit;
-    mapping(bytes32 id => Progress) private _progress;
-    uint48 private _jobCount;
-    uint48 private _claimCount;
+    mapping(bytes32 id => State) private _states;
+    uint40 private _jobCount;
+    uint40 private _claimCount;
     /// @dev The jobs that are claimed, in no order, so that the cost of listing them ignores closed jobs.
     mapping(uint256 index => bytes32 id) private _claims;
 
@@ -41,181 +52,231 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     }
 
     /// @inheritdoc IEscrow
-    function open(Terms calldata terms) external payable nonReentrant returns (bytes32 id) {
+    function open(Terms calldata terms) external payable returns (bytes32 id) {
+        Permit memory none;
+        return openWith(terms, 0, none);
+    }
+
+    /// @inheritdoc IEscrow
+    function openWith(
+        Terms memory terms,
+        uint128 fee,
+        Permit memory permit
+    ) public payable nonReentrant returns (bytes32 id) {
+        // Otherwise anyone could spend the client's allowance, or a copy of its permit, on other terms.
         require(msg.sender == terms.client, NotClient());
-        id = keccak256(abi.encode(terms));
+        id = TermsStore.idOf(terms, fee);
+        State storage job = _states[id];
         // An id is used once, so a verdict is spent with its job.
-        require(_progress[id].status == Status.None, JobExists());
-        uint256 tabletId = registry.idOf(terms.tablet);
+        require(job.status == Status.None, JobExists());
+        (uint256 tabletId, Tablet memory tablet) = Shim.find(registry, terms.tablet);
         require(tabletId != 0, TabletNotStored());
-        Tablet memory tablet = registry.describe(tabletId);
         _checkPins(terms, tablet.nOut);
         _checkTerms(terms);
 
-        _progress[id].status = Status.Open;
-        _progress[id].number = ++_jobCount;
-        TermsStore.write(terms, tablet);
+        uint40 number = ++_jobCount;
+        (job.status, job.number) = (Status.Open, number);
+        TermsStore.write(number, StoredTerms(terms, tablet, fee, tabletId));
         emit Opened(id, terms.client, terms.worker);
-        _take(terms.token, terms.amount);
+        Transfers.take(terms.token, uint256(terms.amount) + fee, permit, id, terms.deadline);
     }
 
     /// @inheritdoc IEscrow
     function prove(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external {
-        (Progress storage job, uint256 number) = _expect(id, Status.Open);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
-        Page memory page = Pages.first(tablet, verdict.ticks, trace, false);
-        (uint8 pay, bytes32 traceHash) = _admit(id, terms, page, verdict, trace, true);
+        (address token, uint256 earned) = _prove(id, verdict, trace);
+        _credit(token, msg.sender, earned);
+    }
 
-        (job.status, job.pay, job.ticks) = (Status.Paid, pay, verdict.ticks);
-        _pay(terms, pay, 0);
-        emit Proved(id, pay, traceHash, verdict.deliverable, verdict.evidence);
+    /// @inheritdoc IEscrow
+    function proveAndPay(
+        bytes32 id,
+        SignedVerdict calldata verdict,
+        bytes calldata trace,
+        address payee
+    ) external nonReentrant {
+        _checkRecipient(payee);
+        (address token, uint256 earned) = _prove(id, verdict, trace);
+        if (earned != 0) _sendOrCredit(id, token, msg.sender, payee, earned);
     }
 
     /// @inheritdoc IEscrow
     function claim(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external payable nonReentrant {
-        (Progress storage job, uint256 number) = _expect(id, Status.Open);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        Terms memory terms = stored.terms;
         require(terms.window != 0, ProofOnly());
-        Page memory page = Pages.first(tablet, verdict.ticks, trace, true);
-        (job.pay, job.traceHash) = _admit(id, terms, page, verdict, trace, false);
+        (uint8 pay, bytes32 traceHash, ) = _admit(id, stored, verdict, trace, false);
 
-        (job.status, job.ticks) = (Status.Claimed, verdict.ticks);
-        (job.claimBlock, job.settleAt) = (uint48(block.number), uint48(block.timestamp) + terms.window);
-        job.claimIndex = _claimCount++;
-        _claims[job.claimIndex] = id;
+        uint40 index = _claimCount++;
+        _claims[index] = id;
+        uint128 admission = uint128(((block.timestamp + terms.window) << 80) | (block.number << 40) | index);
+        (job.status, job.pay, job.grade, job.ticks) = (Status.Claimed, pay, verdict.grade, verdict.ticks);
+        (job.admission, job.traceHash) = (admission, traceHash);
         // A smart wallet can hide the trace from the transaction's input, but not from this event.
-        emit Claimed(id, job.pay, verdict.deliverable, verdict.evidence, trace);
-        _take(terms.token, terms.bond);
+        emit Claimed(id, pay, verdict.deliverable, verdict.evidence, trace);
+        Permit memory none;
+        Transfers.take(terms.token, terms.bond, none, 0, 0);
     }
 
     /// @inheritdoc IEscrow
     function challenge(
         bytes32 id,
         uint256 tick,
-        bytes calldata columns,
+        bytes calldata page,
         bytes calldata carry,
         bytes32[] calldata path
     ) external {
-        (Progress storage job, uint256 number) = _expect(id, Status.Claimed);
-        (Terms memory terms, Tablet memory tablet) = TermsStore.read(number);
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Claimed);
         require(tick < job.ticks, TickOutOfRange());
-        Page memory page = Pages.single(tablet, job.ticks, tick, columns, carry);
-        require(page.traceHashBy(path) == job.traceHash, PageNotInClaim());
-        require(page.wrongTicks() & Pages.laneOf(tick) != 0, TickIsRight());
+        (bytes32 traceHash, bool wrong) = Shim.examine(_tablet(stored), job.ticks, tick, page, carry, path);
+        require(traceHash == job.traceHash, PageNotInClaim());
+        require(wrong, TickIsRight());
 
-        (job.status, job.pay) = (Status.Fraud, 0);
+        (job.status, job.pay, job.closedBlock) = (Status.Fraud, 0, uint40(block.number));
         _unlist(job);
         // The client's half cannot be won back by a cheat who challenges itself.
+        Terms memory terms = stored.terms;
         uint256 bounty = terms.bond / 2;
         _credit(terms.token, msg.sender, bounty);
-        _credit(terms.token, terms.client, uint256(terms.amount) + terms.bond - bounty);
+        _credit(terms.token, terms.client, stored.fee + terms.amount + terms.bond - bounty);
         emit FraudProved(id, msg.sender, tick);
     }
 
     /// @inheritdoc IEscrow
     function settle(bytes32 id) external {
-        (Progress storage job, uint256 number) = _expect(id, Status.Claimed);
-        (Terms memory terms, ) = TermsStore.read(number);
-        require(block.timestamp >= job.settleAt, WindowNotOver());
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Claimed);
+        require(block.timestamp >= job.admission >> 80, WindowNotOver());
 
-        job.status = Status.Paid;
+        (job.status, job.closedBlock) = (Status.Paid, uint40(block.number));
         _unlist(job);
-        _pay(terms, job.pay, terms.bond);
+        _credit(stored.terms.token, stored.terms.worker, _share(stored, job.pay) + stored.terms.bond);
         emit Settled(id);
+    }
+
+    /// @inheritdoc IEscrow
+    function reject(bytes32 id, bytes calldata judgeSignature) external nonReentrant {
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        Terms memory terms = stored.terms;
+        // From the deadline the fee is the client's, so the judge cannot race the refund for it.
+        require(block.timestamp < terms.deadline, DeadlinePassed());
+        require(Verdicts.isSigned(Verdicts.rejectionDigest(id), terms.judge, judgeSignature), BadRejection());
+
+        (job.status, job.rejected, job.closedBlock) = (Status.Refunded, true, uint40(block.number));
+        _credit(terms.token, terms.judge, stored.fee);
+        emit Rejected(id);
+        _sendOrCredit(id, terms.token, terms.client, terms.client, terms.amount);
     }
 
     /// @inheritdoc IEscrow
     function refund(bytes32 id) external {
         // A claimed job is never refundable, so a refund cannot overtake a claim's window.
-        (Progress storage job, uint256 number) = _expect(id, Status.Open);
-        (Terms memory terms, ) = TermsStore.read(number);
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        Terms memory terms = stored.terms;
         require(msg.sender == terms.worker || block.timestamp >= terms.deadline, DeadlineNotReached());
 
-        job.status = Status.Refunded;
-        _credit(terms.token, terms.client, terms.amount);
+        (job.status, job.closedBlock) = (Status.Refunded, uint40(block.number));
+        _credit(terms.token, terms.client, stored.fee + terms.amount);
         emit Refunded(id);
     }
 
     /// @inheritdoc IEscrow
     function withdraw(address token, address to, uint256 amount) external nonReentrant {
-        // Nobody could get it back from either.
-        require(to != address(0) && to != address(this), BadRecipient());
+        _checkRecipient(to);
         uint256 held = credit[token][msg.sender];
         require(amount != 0 && amount <= held, NotEnoughCredit(held));
 
         credit[token][msg.sender] = held - amount;
         emit Withdrawn(token, msg.sender, to, amount);
-        if (token == NATIVE) Address.sendValue(payable(to), amount);
-        else IERC20(token).safeTransfer(to, amount);
+        Transfers.send(token, to, amount);
     }
 
     /// @inheritdoc IEscrow
-    function getJob(bytes32 id) public view returns (Job memory job) {
-        job.id = id;
-        job.progress = _progress[id];
-        require(job.progress.status != Status.None, UnknownJob());
-        (job.terms, ) = TermsStore.read(job.progress.number);
+    function sendPayment(address token, address to, uint256 amount) external {
+        require(msg.sender == address(this), NotEscrow());
+        Transfers.send(token, to, amount);
     }
 
     /// @inheritdoc IEscrow
-    function listJobs(uint256 start, uint256 count) external view returns (Job[] memory jobs, uint256 total) {
-        total = _jobCount;
-        jobs = new Job[](Math.min(count, Math.saturatingSub(total, start)));
-        for (uint256 i; i < jobs.length; ++i) {
-            (Terms memory terms, ) = TermsStore.read(start + i + 1);
-            bytes32 id = keccak256(abi.encode(terms));
-            jobs[i] = Job(id, terms, _progress[id]);
+    function getJob(bytes32 id) external view returns (Job memory) {
+        return getDetails(id).job;
+    }
+
+    /// @inheritdoc IEscrow
+    function getDetails(bytes32 id) public view returns (Details memory) {
+        require(_states[id].status != Status.None, UnknownJob());
+        return _details(_states[id].number);
+    }
+
+    /// @inheritdoc IEscrow
+    function listJobs(uint256 start, uint256 count) external view returns (Job[] memory, uint256 total) {
+        return _listJobs(false, start, count);
+    }
+
+    /// @inheritdoc IEscrow
+    function listClaims(uint256 start, uint256 count) external view returns (Job[] memory, uint256 total) {
+        return _listJobs(true, start, count);
+    }
+
+    /// @inheritdoc IEscrow
+    function listDetails(
+        bool claims,
+        uint256 start,
+        uint256 count
+    ) public view returns (Details[] memory list, uint256 total) {
+        total = claims ? _claimCount : _jobCount;
+        list = new Details[](Math.min(count, Math.saturatingSub(total, start)));
+        for (uint256 i; i < list.length; ++i) {
+            list[i] = _details(claims ? _states[_claims[start + i]].number : start + i + 1);
         }
     }
 
-    /// @inheritdoc IEscrow
-    function listClaims(uint256 start, uint256 count) external view returns (Job[] memory jobs, uint256 total) {
-        total = _claimCount;
-        jobs = new Job[](Math.min(count, Math.saturatingSub(total, start)));
-        for (uint256 i; i < jobs.length; ++i) jobs[i] = getJob(_claims[start + i]);
-    }
-
-    function _expect(bytes32 id, Status expected) private view returns (Progress storage job, uint256 number) {
-        job = _progress[id];
-        number = job.number;
+    function _expect(bytes32 id, Status expected) private view returns (State storage job, StoredTerms memory) {
+        job = _states[id];
         // Every action is gated on status, so none can act on a time that was never set.
         require(job.status == expected, WrongStatus(job.status));
+        return (job, TermsStore.read(job.number));
+    }
+
+    /// @dev Closes a job by proof, and leaves it to the caller to hand over what the worker has `earned`.
+    function _prove(
+        bytes32 id,
+        SignedVerdict calldata verdict,
+        bytes calldata trace
+    ) private returns (address token, uint256 earned) {
+        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        (uint8 pay, bytes32 traceHash, bytes32 digest) = _admit(id, stored, verdict, trace, true);
+
+        (job.status, job.pay, job.grade, job.ticks) = (Status.Paid, pay, verdict.grade, verdict.ticks);
+        (job.closedBlock, job.admission) = (uint40(block.number), uint128(bytes16(digest)));
+        emit Proved(id, pay, traceHash, verdict.deliverable, verdict.evidence);
+        // Only a sender without code is sure to have made this very call its transaction's input.
+        // solhint-disable-next-line avoid-tx-origin
+        if (msg.sender != tx.origin || msg.sender.code.length != 0) emit ProofTrace(id, trace);
+        return (stored.terms.token, _share(stored, pay));
     }
 
     /// @dev Everything that a proof and a claim share. What passes can be at fault only in a tick's results.
-    /// @return pay What the trace earns: its last tick's pay pins, or nothing if it aborts.
+    /// @return pay The lower of the last tick's pay pins and the grade, or nothing if the session aborts.
     function _admit(
         bytes32 id,
-        Terms memory terms,
-        Page memory page,
+        StoredTerms memory stored,
         SignedVerdict calldata verdict,
         bytes calldata trace,
-        bool checkTicks
-    ) private view returns (uint8 pay, bytes32 traceHash) {
-        // Otherwise the judge could get in first with a second, cheaper verdict.
+        bool isProof
+    ) private view returns (uint8 pay, bytes32 traceHash, bytes32 digest) {
+        Terms memory terms = stored.terms;
+        // Otherwise anyone could choose the payee, or get in first with a cheaper verdict.
         require(msg.sender == terms.worker, NotWorker());
         require(block.timestamp < terms.deadline, DeadlinePassed());
         require(verdict.grade <= FULL, GradeOutOfRange());
 
-        uint256 lastLane = Pages.laneOf(page.ticks - 1);
-        uint256 abort;
-        do {
-            uint256 wrong = checkTicks ? page.wrongTicks() : 0;
-            if (wrong != 0) revert WrongTick(page.firstTick(wrong));
-            uint256 finish = page.output(terms.finishPin);
-            abort = page.output(terms.abortPin);
-            // The session ends on its last tick, on no other, and in one way.
-            require(finish | abort == (page.isLast() ? lastLane : 0) && finish & abort == 0, BadEnding());
-        } while (page.next(trace));
-
-        if (page.output(terms.payHighPin) & lastLane != 0) pay = FULL;
-        if (terms.payLowPin != NO_PIN && page.output(terms.payLowPin) & lastLane != 0) pay |= PARTIAL;
+        EndingPins memory pins = EndingPins(terms.finishPin, terms.abortPin, terms.payHighPin, terms.payLowPin);
+        bool aborted;
+        (traceHash, pay, aborted) = Shim.admit(_tablet(stored), pins, verdict.ticks, trace, isProof);
+        require(pay <= FULL, PayAboveGrade(pay));
         // The worker writes the observations, so only the judge's signature can cap the pay.
-        require(pay <= verdict.grade, PayAboveGrade(pay));
-        if (abort != 0) pay = 0;
+        pay = aborted ? 0 : uint8(Math.min(pay, verdict.grade));
 
-        traceHash = page.traceHash();
-        bytes32 digest = Verdicts.digest(verdict, id, traceHash);
+        digest = Verdicts.digest(verdict, id, traceHash);
         require(Verdicts.isSigned(digest, terms.judge, verdict.judgeSignature), BadJudgeSignature());
         require(
             terms.witness == address(0) || Verdicts.isSigned(digest, terms.witness, verdict.witnessSignature),
@@ -223,40 +284,77 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         );
     }
 
-    function _pay(Terms memory terms, uint8 pay, uint256 bond) private {
-        uint256 earned =
-            pay == FULL
-                ? terms.amount
-                : pay == PARTIAL
-                    ? terms.partialAmount
-                    : 0;
-        _credit(terms.token, terms.worker, earned + bond);
+    /// @dev Credits the judge and the client their shares of a paid job, and returns the worker's.
+    function _share(StoredTerms memory stored, uint8 pay) private returns (uint256 earned) {
+        Terms memory terms = stored.terms;
+        if (pay == FULL) earned = terms.amount;
+        else if (pay == PARTIAL) earned = terms.partialAmount;
+        _credit(terms.token, terms.judge, stored.fee);
         _credit(terms.token, terms.client, terms.amount - earned);
     }
 
-    /// @dev Closing a job only writes credit, so no token or recipient can hold it up.
+    /// @dev A payment that fails becomes the credit of `holder`, so no token or recipient can keep a job open.
+    function _sendOrCredit(bytes32 id, address token, address holder, address to, uint256 amount) private {
+        uint256 gasBefore = gasleft();
+        try this.sendPayment{gas: PAYMENT_GAS}(token, to, amount) {
+            return;
+        } catch {
+            // Otherwise the sender's gas limit could decide between payment and credit.
+            require(gasBefore >= GAS_BEFORE_PAYMENT, NotEnoughGas());
+            _credit(token, holder, amount);
+            emit PaymentFailed(id, holder, amount);
+        }
+    }
+
     function _credit(address token, address holder, uint256 amount) private {
         if (amount != 0) credit[token][holder] += amount;
     }
 
     /// @dev Moves the last claim into this one's place. Its old entry stays, which makes the next claim cheaper.
-    function _unlist(Progress storage job) private {
-        bytes32 last = _claims[--_claimCount];
-        _claims[job.claimIndex] = last;
-        _progress[last].claimIndex = job.claimIndex;
+    function _unlist(State storage job) private {
+        uint40 index = uint40(job.admission);
+        uint40 lastIndex = --_claimCount;
+        if (index == lastIndex) return;
+        State storage last = _states[_claims[index] = _claims[lastIndex]];
+        last.admission = last.admission - lastIndex + index;
     }
 
-    /// @dev Takes exactly `amount` from the caller.
-    function _take(address token, uint256 amount) private {
-        uint256 value = token == NATIVE ? amount : 0;
-        require(msg.value == value, WrongValue(value));
-        if (token == NATIVE) return;
-        uint256 before = IERC20(token).balanceOf(address(this));
-        IERC20(token).safeTransferFrom(msg.sender, address(this), amount);
-        require(IERC20(token).balanceOf(address(this)) == before + amount, InexactTransfer());
+    function _tablet(StoredTerms memory stored) private view returns (Tablet memory tablet) {
+        tablet = stored.tablet;
+        tablet.program = Shim.addressOf(address(registry), stored.tabletId);
     }
 
-    function _checkTerms(Terms calldata terms) private view {
+    function _details(uint256 number) private view returns (Details memory details) {
+        StoredTerms memory stored = TermsStore.read(number);
+        stored.terms.tablet = Shim.hashOf(registry, stored.tabletId);
+        bytes32 id = TermsStore.idOf(stored.terms, stored.fee);
+        State storage job = _states[id];
+        (details.job.id, details.job.terms, details.fee) = (id, stored.terms, uint128(stored.fee));
+        (details.grade, details.rejected, details.closedBlock) = (job.grade, job.rejected, job.closedBlock);
+
+        Progress memory progress = details.job.progress;
+        (progress.status, progress.pay, progress.ticks, progress.number) = (job.status, job.pay, job.ticks, job.number);
+        uint128 admission = job.admission;
+        if (job.traceHash == 0) details.verdictHash = bytes16(admission);
+        else {
+            (progress.claimIndex, progress.claimBlock) = (uint40(admission), uint40(admission >> 40));
+            (progress.settleAt, progress.traceHash) = (uint40(admission >> 80), job.traceHash);
+        }
+    }
+
+    function _listJobs(bool claims, uint256 start, uint256 count) private view returns (Job[] memory jobs, uint256) {
+        (Details[] memory list, uint256 total) = listDetails(claims, start, count);
+        jobs = new Job[](list.length);
+        for (uint256 i; i < list.length; ++i) jobs[i] = list[i].job;
+        return (jobs, total);
+    }
+
+    /// @dev Nobody could get money back from either address.
+    function _checkRecipient(address to) private view {
+        require(to != address(0) && to != address(this), BadRecipient());
+    }
+
+    function _checkTerms(Terms memory terms) private view {
         require(terms.amount != 0 && terms.partialAmount <= terms.amount, BadAmounts());
         require(terms.worker != address(0) && terms.judge != address(0), BadParties());
         require(
@@ -268,12 +366,11 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         require((terms.window == 0) == (terms.bond == 0), BadBond());
     }
 
-    function _checkPins(Terms calldata terms, uint256 nOut) private pure {
-        uint16[4] memory pins = [terms.finishPin, terms.abortPin, terms.payHighPin, terms.payLowPin];
-        uint256 count = terms.payLowPin == NO_PIN ? 3 : 4;
-        for (uint256 i; i < count; ++i) {
-            require(pins[i] < nOut, BadPins());
-            for (uint256 j; j < i; ++j) require(pins[i] != pins[j], BadPins());
-        }
+    function _checkPins(Terms memory terms, uint256 nOut) private pure {
+        (uint256 finish, uint256 abort) = (terms.finishPin, terms.abortPin);
+        (uint256 high, uint256 low) = (terms.payHighPin, terms.payLowPin);
+        require(finish < nOut && abort < nOut && high < nOut && (low < nOut || low == NO_PIN), BadPins());
+        require(finish != abort && high != finish && high != abort, BadPins());
+        require(low != finish && low != abort && low != high, BadPins());
     }
 }

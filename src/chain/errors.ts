@@ -61,6 +61,8 @@ const REASONS: Readonly<Record<string, string>> = {
   PayAboveGrade: "the session ends with pay $, which is above the signed grade",
   BadJudgeSignature: "the job's judge did not sign this verdict for this trace",
   BadWitnessSignature: `the job's witness did not sign this verdict; see "tablet job cosign"`,
+  BadRejection: "the job's judge did not sign this rejection",
+  NotEnoughGas: "the transaction needs a higher gas limit, so that a payment that fails can become credit",
   TickOutOfRange: "the claimed trace has no such tick",
   PageNotInClaim: "the page is not part of the claimed trace",
   TickIsRight: "the tick is right",

@@ -64,8 +64,6 @@ describe("tablet job", () => {
     await refused(`grade ${job} bad --grade 2 --out v --account 2`, 1, /tick 3 breaks the tablet's rules/);
     await refused(`grade ${job} unfinished --grade 2 --out v --account 2`, 3, /incomplete/);
     await refused(`grade ${job} full --grade 2 --out v --account 3`, 1, /does not sign for it/);
-    await ok(`grade ${job} full --grade 1 --out low --account 2`);
-    await refused(`prove ${job} full --verdict low --account 1`, 1, /pay 2, which is above the signed grade/);
     expect(await ok(`grade ${job} full --grade 2 --out v --account 2`)).to.include({ ticks: 2 });
     await refused(`grade ${job} part --grade 1 --out other --account 2`, 1, /signs only once/);
     await refused(`prove ${await open()} full --verdict v --account 1`, 1, /for another job/);

@@ -116,8 +116,8 @@ contract AdmissionTest is Fixture {
             Work memory work = _work(terms, _session(2, pins | (aborts ? ABORT : FINISH)), grade);
             if (onePin) pay &= 2;
 
-            if (pay > grade) _assertNotAdmitted(work, abi.encodeWithSelector(IEscrow.PayAboveGrade.selector, pay));
-            else _assertPays(work, claims, aborts ? 0 : [0, PARTIAL_AMOUNT, AMOUNT][pay]);
+            if (pay == 3) _assertNotAdmitted(work, abi.encodeWithSelector(IEscrow.PayAboveGrade.selector, pay));
+            else _assertPays(work, claims, aborts ? 0 : [0, PARTIAL_AMOUNT, AMOUNT][pay < grade ? pay : grade]);
             vm.revertToState(start);
         }
     }

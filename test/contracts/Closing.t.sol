@@ -84,6 +84,8 @@ contract ClosingTest is Fixture {
                 vm.expectRevert(expected);
                 vm.prank(worker);
                 escrow.refund(work.id);
+                (, bytes memory reason) = _try(stranger, 0, _rejectCall(work.id));
+                vm.assertEq(reason, expected);
             }
             if (Status(status) != Status.Claimed) {
                 vm.expectRevert(expected);

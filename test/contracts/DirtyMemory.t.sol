@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {Terms} from "../../contracts/interfaces/IEscrow.sol";
 import {Tablet} from "../../contracts/interfaces/IRegistry.sol";
+import {StoredTerms} from "../../contracts/lib/TermsStore.sol";
 import {IDirtyLibraries} from "./mocks/IDirtyLibraries.sol";
 import {Circuit, Circuits} from "./support/Circuits.sol";
 import {Fixture} from "./support/Fixture.sol";
@@ -57,16 +57,20 @@ contract DirtyMemoryTest is Fixture {
     /// @dev The nonces lie on both sides of each size of their encoding, up to the most jobs that an escrow can count.
     function testFuzz_termsStore_dirtyMemoryAndAnyNonce_readsWhatItWrote(
         uint256 seed,
-        Terms memory terms,
-        Tablet memory stored
+        StoredTerms memory stored
     ) external {
         Random memory random = Random(seed);
         uint8[7] memory powers = [7, 8, 16, 24, 32, 40, 48];
         for (uint256 i; i < 2 * powers.length; ++i) {
             uint64 nonce = uint64((1 << powers[i / 2]) - 1 + (i % 2));
             vm.setNonce(address(_libraries), nonce);
-            (Terms memory termsRead, Tablet memory read) = _libraries.writeAndRead(_dirt(random), terms, stored, nonce);
-            vm.assertEq(abi.encode(termsRead, read), abi.encode(terms, stored));
+            // Fields of every size, down to none.
+            stored.terms.salt = bytes32(random.word() >> random.below(257));
+            stored.tabletId = random.word() >> random.below(257);
+            StoredTerms memory read = _libraries.writeAndRead(_dirt(random), stored, nonce);
+            vm.assertTrue(read.terms.tablet == 0 && read.tablet.program == address(0));
+            (read.terms.tablet, read.tablet.program) = (stored.terms.tablet, stored.tablet.program);
+            vm.assertEq(abi.encode(read), abi.encode(stored));
         }
     }
 

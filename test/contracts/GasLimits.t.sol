@@ -43,6 +43,14 @@ contract GasLimitsTest is Fixture {
         _assertOneOutcome(Call(worker, address(escrow), 0, _claimCall(work)), 100);
     }
 
+    /// @dev Gas estimation would otherwise settle on a call that only writes credit.
+    function test_proveAndPayAndReject_anyGasLimit_failOrHaveTheSameOutcome() external {
+        Work memory work = _work(_termsIn(address(token)), _honest(), 2);
+        _job = work.id;
+        _assertOneOutcome(Call(worker, address(escrow), 0, _payCall(work, stranger)), 100);
+        _assertOneOutcome(Call(stranger, address(escrow), 0, _rejectCall(_job)), 100);
+    }
+
     function test_challengeSettleAndWithdraw_anyGasLimit_failOrHaveTheSameOutcome() external {
         Work memory work = _claimed(_termsIn(address(token)), _forged());
         _job = work.id;

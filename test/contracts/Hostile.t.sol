@@ -70,14 +70,17 @@ contract HostileTest is Fixture {
     function test_everyTransfer_tokenReentersAnyOther_reverts() external {
         _prove(_work(_termsIn(address(token)), _honest(), 2));
         Work memory work = _work(_termsIn(address(token)), _honest(), 2);
-        bytes[3] memory calls = [
+        bytes[5] memory calls = [
             abi.encodeCall(IEscrow.open, (_termsIn(address(token)))),
             _claimCall(work),
-            abi.encodeCall(IEscrow.withdraw, (address(token), worker, 1))
+            abi.encodeCall(IEscrow.withdraw, (address(token), worker, 1)),
+            _payCall(work, worker),
+            _rejectCall(work.id)
         ];
-        for (uint256 i; i < 9; ++i) {
-            token.setHook(address(escrow), calls[i % 3]);
-            (, bytes memory reason) = _try(i < 3 ? client : worker, 0, calls[i / 3]);
+        // The last two turn a failed transfer into credit, so they are tried only as the inner call.
+        for (uint256 i; i < 15; ++i) {
+            token.setHook(address(escrow), calls[i % 5]);
+            (, bytes memory reason) = _try(i < 5 ? client : worker, 0, calls[i / 5]);
             vm.assertEq(reason, abi.encodePacked(ReentrancyGuardTransient.ReentrancyGuardReentrantCall.selector));
         }
     }

@@ -149,6 +149,12 @@ contract OpenTest is Fixture {
         _assertRefused(_terms(), Errors.FailedDeployment.selector);
     }
 
+    /// @dev As on a chain that derives the address of a creation in another way.
+    function test_open_termsLandElsewhere_reverts() external {
+        vm.setNonce(address(escrow), 2);
+        _assertRefused(_terms(), Errors.FailedDeployment.selector);
+    }
+
     function _assertRefused(Terms memory terms, bytes4 reason) private {
         vm.expectRevert(reason);
         _open(terms);

@@ -121,17 +121,16 @@ describe("contracts through ethers", () => {
       expect(await paid(2, 2)).to.deep.equal([AMOUNT, 0n, 0n]);
     });
 
-    for (const [pay, grade] of [
-      [2, 1],
-      [3, 2],
-    ]) {
-      it(`refuses pay ${pay} under grade ${grade}`, async () => {
-        const { prove, claim } = await chain.work(load(), sessionOf(load(), 9, pay), grade);
-        for (const submit of [prove, claim]) {
-          await expect(submit()).to.be.revertedWithCustomError(chain.escrow, "PayAboveGrade").withArgs(pay);
-        }
-      });
-    }
+    it("pays the lower grade for a session that ends with full pay", async () => {
+      expect(await paid(2, 1)).to.deep.equal([PARTIAL, AMOUNT - PARTIAL, 0n]);
+    });
+
+    it("refuses pay 3", async () => {
+      const { prove, claim } = await chain.work(load(), sessionOf(load(), 9, 3), 2);
+      for (const submit of [prove, claim]) {
+        await expect(submit()).to.be.revertedWithCustomError(chain.escrow, "PayAboveGrade").withArgs(3);
+      }
+    });
   }
 
   describe("on agents-v3", () => itHandlesTheFixedCases(() => bundledTablet("agents-v3")));

@@ -3,7 +3,6 @@ import type { Hex } from "viem";
 import { isWitnessed } from "../../chain/advice.ts";
 import { DEV_CHAIN_ID } from "../../chain/connect.ts";
 import type { Signer } from "../../chain/send.ts";
-import { payOf } from "../../chain/terms.ts";
 import { verdictJson } from "../../chain/verdict-file.ts";
 import {
   checkWitnessed,
@@ -20,11 +19,10 @@ import { plural } from "../../format.ts";
 import { readSessionFile } from "../../judge/session-file.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { GRADES } from "../../netlist/known.ts";
-import { tickAt } from "../../trace/trace.ts";
 import { signerFor, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
 import { wholeNumber } from "../options.ts";
-import { note, report, toJson } from "../output.ts";
+import { report, toJson } from "../output.ts";
 import { JOB_HELP, type JobContext, jobContext, type JobOptions, readingCommand } from "./context.ts";
 
 interface SigningOptions extends JobOptions, DataOptions {
@@ -70,9 +68,7 @@ async function grade(
   const verdict = options.typedData
     ? await draftVerdict(contracts, job, trace, grading)
     : await gradeJob(contracts, await signatory(context, options), job, trace, grading);
-  const pay = payOf(job.terms, tickAt(trace, verdict.ticks - 1).outputs);
-  if (pay <= verdict.grade) await signOnce(verdict, options);
-  else note(`warning: the session ends with pay ${pay}, so with this grade it cannot be submitted`);
+  await signOnce(verdict, options);
   if (options.typedData) return printTypedData(verdict);
 
   await writeVerdictFile(options.out, verdict);

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {Terms} from "../../../contracts/interfaces/IEscrow.sol";
 import {Tablet} from "../../../contracts/interfaces/IRegistry.sol";
 import {Budget} from "../../../contracts/lib/CodeStore.sol";
 import {Compiler} from "../../../contracts/lib/Compiler.sol";
 import {Graphs} from "../../../contracts/lib/Graph.sol";
 import {Page, Pages} from "../../../contracts/lib/Pages.sol";
 import {Programs} from "../../../contracts/lib/Programs.sol";
-import {TermsStore} from "../../../contracts/lib/TermsStore.sol";
+import {StoredTerms, TermsStore} from "../../../contracts/lib/TermsStore.sol";
 import {IDirtyLibraries} from "./IDirtyLibraries.sol";
 
 contract DirtyLibraries is IDirtyLibraries {
@@ -40,11 +39,10 @@ contract DirtyLibraries is IDirtyLibraries {
 
     function writeAndRead(
         bytes32 dirt,
-        Terms calldata terms,
-        Tablet calldata tablet,
+        StoredTerms memory stored,
         uint256 nonce
-    ) external dirty(dirt, 1 << 13) returns (Terms memory, Tablet memory) {
-        TermsStore.write(terms, tablet);
+    ) external dirty(dirt, 1 << 13) returns (StoredTerms memory) {
+        TermsStore.write(nonce, stored);
         _soil(dirt, 1 << 13);
         return TermsStore.read(nonce);
     }

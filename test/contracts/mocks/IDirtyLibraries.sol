@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {Terms} from "../../../contracts/interfaces/IEscrow.sol";
 import {Tablet} from "../../../contracts/interfaces/IRegistry.sol";
+import {StoredTerms} from "../../../contracts/lib/TermsStore.sol";
 
 /// @notice Runs the libraries' assembly over memory that is full of `dirt`, as it may be after any earlier code.
 /// @dev Suites import only this, since the libraries do not compile with their settings.
@@ -11,10 +11,9 @@ interface IDirtyLibraries {
 
     function writeAndRead(
         bytes32 dirt,
-        Terms calldata terms,
-        Tablet calldata tablet,
+        StoredTerms calldata stored,
         uint256 nonce
-    ) external returns (Terms memory, Tablet memory);
+    ) external returns (StoredTerms memory);
 
     function step(
         bytes32 dirt,

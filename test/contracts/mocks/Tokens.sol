@@ -11,6 +11,7 @@ contract MockToken is ERC20("Mock", "MOCK") {
     uint8 private immutable _decimals;
     mapping(address holder => bool) private _blocked;
     int256 private _skew;
+    bool private _denies;
     address private _hook;
     bytes private _hookData;
 
@@ -35,6 +36,15 @@ contract MockToken is ERC20("Mock", "MOCK") {
     /// @notice The next transfer makes this call before it moves anything, and reverts with it.
     function setHook(address target, bytes calldata data) external {
         (_hook, _hookData) = (target, data);
+    }
+
+    /// @notice `transfer` moves the tokens and then returns false, as Tether Gold does.
+    function setDenies(bool denies) external {
+        _denies = denies;
+    }
+
+    function transfer(address to, uint256 amount) public override returns (bool) {
+        return super.transfer(to, amount) && !_denies;
     }
 
     function decimals() public view override returns (uint8) {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {IEscrow, SignedVerdict, Status, Terms} from "../../../contracts/interfaces/IEscrow.sol";
+import {IEscrow, Permit, SignedVerdict, Status, Terms} from "../../../contracts/interfaces/IEscrow.sol";
 import {IRegistry} from "../../../contracts/interfaces/IRegistry.sol";
 import {MockToken} from "../mocks/Tokens.sol";
 import {Circuit, Circuits} from "./Circuits.sol";
@@ -27,6 +27,7 @@ abstract contract Fixture {
     uint128 internal constant AMOUNT = 1000;
     uint128 internal constant PARTIAL_AMOUNT = 400;
     uint128 internal constant BOND = 101;
+    uint128 internal constant FEE = 30;
     uint256 internal constant FUNDS = 1 << 140;
     uint256 internal constant JUDGE_KEY = 0x10d9e;
     uint256 internal constant WITNESS_KEY = 0x5ee;
@@ -43,6 +44,8 @@ abstract contract Fixture {
     Circuit internal circuit;
     bytes32 internal tablet;
     uint256 internal tabletId;
+    /// @dev The judge's fee in the jobs that are opened from now on.
+    uint128 internal fee;
     uint256 private _salt;
 
     function setUp() public virtual {
@@ -97,8 +100,10 @@ abstract contract Fixture {
     }
 
     function _open(Terms memory terms) internal returns (bytes32) {
+        uint256 value = terms.token == NATIVE ? uint256(terms.amount) + fee : 0;
+        Permit memory none;
         vm.prank(terms.client);
-        return escrow.open{value: terms.token == NATIVE ? terms.amount : 0}(terms);
+        return fee == 0 ? escrow.open{value: value}(terms) : escrow.openWith{value: value}(terms, fee, none);
     }
 
     function _work(Terms memory terms, Trace memory trace, uint8 grade) internal returns (Work memory work) {
@@ -124,13 +129,6 @@ abstract contract Fixture {
 
     function _digest(Work memory work) internal view returns (bytes32) {
         SignedVerdict memory verdict = work.verdict;
-        bytes memory domain = abi.encode(
-            keccak256("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"),
-            keccak256("agent-tablet"),
-            keccak256("1"),
-            block.chainid,
-            escrow
-        );
         bytes memory message = abi.encode(
             keccak256(
                 "Verdict(bytes32 job,bytes32 traceHash,uint16 ticks,uint8 grade,bytes32 deliverable,bytes32 evidence)"
@@ -142,6 +140,21 @@ abstract contract Fixture {
             verdict.deliverable,
             verdict.evidence
         );
+        return _inDomain(message);
+    }
+
+    function _rejection(bytes32 id, uint256 key) internal view returns (bytes memory) {
+        return _signature(key, _inDomain(abi.encode(keccak256("Rejection(bytes32 job)"), id)));
+    }
+
+    function _inDomain(bytes memory message) internal view returns (bytes32) {
+        bytes memory domain = abi.encode(
+            keccak256("EIP712Domain(string name,string version,uint256 chainId,address verifyingContract)"),
+            keccak256("agent-tablet"),
+            keccak256("1"),
+            block.chainid,
+            escrow
+        );
         return keccak256(abi.encodePacked(hex"1901", keccak256(domain), keccak256(message)));
     }
 
@@ -152,6 +165,14 @@ abstract contract Fixture {
 
     function _proofCall(Work memory work) internal pure returns (bytes memory) {
         return abi.encodeCall(IEscrow.prove, (work.id, work.verdict, work.trace.asProof()));
+    }
+
+    function _payCall(Work memory work, address payee) internal pure returns (bytes memory) {
+        return abi.encodeCall(IEscrow.proveAndPay, (work.id, work.verdict, work.trace.asProof(), payee));
+    }
+
+    function _rejectCall(bytes32 id) internal view returns (bytes memory) {
+        return abi.encodeCall(IEscrow.reject, (id, _rejection(id, JUDGE_KEY)));
     }
 
     function _claimCall(Work memory work) internal pure returns (bytes memory) {
@@ -186,6 +207,11 @@ abstract contract Fixture {
     function _prove(Work memory work) internal {
         vm.prank(work.terms.worker);
         escrow.prove(work.id, work.verdict, work.trace.asProof());
+    }
+
+    function _proveAndPay(Work memory work, address payee) internal {
+        vm.prank(work.terms.worker);
+        escrow.proveAndPay(work.id, work.verdict, work.trace.asProof(), payee);
     }
 
     function _claim(Work memory work) internal {

@@ -3,6 +3,12 @@ pragma solidity 0.8.39;
 
 IVm constant vm = IVm(address(uint160(uint256(keccak256("hevm cheat code")))));
 
+struct Log {
+    bytes32[] topics;
+    bytes data;
+    address emitter;
+}
+
 /// @notice The cheatcodes that these tests use.
 interface IVm {
     function addr(uint256 key) external pure returns (address);
@@ -25,9 +31,11 @@ interface IVm {
     function expectRevert(bytes4 selector) external;
     function expectRevert(bytes calldata data) external;
     function getCode(string calldata artifact) external view returns (bytes memory);
+    function getRecordedLogs() external returns (Log[] memory);
     function getNonce(address account) external view returns (uint64);
     function prank(address sender) external;
     function prank(address sender, address origin) external;
+    function recordLogs() external;
     function revertToState(uint256 snapshot) external returns (bool);
     function roll(uint256 number) external;
     function setNonce(address account, uint64 nonce) external;
