@@ -41,10 +41,15 @@ async function offline(cwd: string): Promise<Measurement[]> {
     const parse =
       ticks === 1_000_000 && (await timeNode("JSON.parse of its lines", ["-e", PARSE_LINES, "long.jsonl"], options));
     results.push(...(parse ? [within(verify, 1, parse), parse] : [verify]));
-    results.push(
-      await timeCommand(`tablet record, ${size}`, ["record", "agents-v3", "long.jsonl", "--out", "out.jsonl"], options),
-    );
+    const args = ["record", "agents-v3", "long.jsonl", "--out", "out.jsonl"];
+    const record = await timeCommand(`tablet record, ${size}`, args, options);
+    results.push(parse ? within(record, 3, verify) : record);
   }
+  const huge = randomTablet(seeded(1), { nIn: 64, nOut: 64, nState: 62_500, nand: 937_500, reach: 40 });
+  writeFileSync(join(cwd, "huge.json"), formatTabletFile(huge));
+  const name = "tablet step, 1,000,000 gates";
+  const stepped = await timeCommand(name, ["step", "huge.json", "--inputs", "none"], { cwd, runs: 3 });
+  results.push(stepped, { name: `${name}: memory`, value: (stepped.peakMiB ?? 0) * 1.048576, unit: "MB", atMost: 300 });
   mkdirSync(join(cwd, "many"));
   const files = Array.from({ length: 1_000 }, (_, i) => `many/${i}.jsonl`);
   files.forEach((file, i) =>

@@ -12,23 +12,25 @@ import { HAS_SHARED, sharedTablet } from "../../test/support/shared-data.ts";
 import { inScratch, type Measurement, percentile, timeCall } from "./measure.ts";
 import { timeVerilator } from "./verilator.ts";
 
-/** The baseline: a loop over the gates, on typed arrays that are made once, for a circuit of up to 32 pins of a kind. */
-function plainSession({ nIn, nOut, gates }: Tablet, { inputs, newState, outputs, ticks }: Trace): void {
+/** The baseline: a loop over the gates, on typed arrays that are made once. */
+function plainLoop({ nIn, nOut, nState, gates }: Tablet): (trace: Trace) => void {
   const isNand = Uint8Array.from(gates, (gate) => Number(gate.op === "nand"));
   const a = Uint32Array.from(gates, (gate) => (gate.op === "nand" ? gate.a : gate.d));
   const b = Uint32Array.from(gates, (gate) => (gate.op === "nand" ? gate.b : 0));
   const stored = a.filter((_, g) => !isNand[g]);
   const signals = new Uint8Array(2 + nIn + gates.length).fill(1, 1, 2);
-  for (let t = 0, state = 0; t < ticks; t++) {
-    for (let i = 0; i < nIn; i++) signals[2 + i] = (inputs[t] >> i) & 1;
-    for (let g = 0, latch = 0; g < isNand.length; g++) {
-      signals[2 + nIn + g] = isNand[g] ? 1 ^ (signals[a[g]] & signals[b[g]]) : (state >> latch++) & 1;
+  const [x, y, s] = [nIn, nOut, nState].map(wordLength);
+  return ({ inputs, newState, outputs, ticks }) => {
+    const state = new Uint8Array(nState);
+    for (let t = 0; t < ticks; t++) {
+      for (let i = 0; i < nIn; i++) signals[2 + i] = (inputs[t * x + (i >>> 5)] >> i) & 1;
+      for (let g = 0, latch = 0; g < isNand.length; g++) {
+        signals[2 + nIn + g] = isNand[g] ? 1 ^ (signals[a[g]] & signals[b[g]]) : state[latch++];
+      }
+      for (let i = 0; i < nState; i++) newState[t * s + (i >>> 5)] |= (state[i] = signals[stored[i]]) << i;
+      for (let i = 0; i < nOut; i++) outputs[t * y + (i >>> 5)] |= signals[signals.length - nOut + i] << i;
     }
-    state = outputs[t] = 0;
-    for (let i = 0; i < stored.length; i++) state |= signals[stored[i]] << i;
-    for (let i = 0; i < nOut; i++) outputs[t] |= signals[signals.length - nOut + i] << i;
-    newState[t] = state;
-  }
+  };
 }
 
 function randomInputs(tablet: Tablet, ticks: number): Trace {
@@ -51,11 +53,8 @@ function ratio(name: string, ours: Measurement, theirs: Measurement, atLeast: nu
 async function againstPeers(tablet: Tablet): Promise<Measurement[]> {
   const trace = randomInputs(tablet, 2_000_000);
   const part = sliceTrace(trace, 0, 200_000);
-  const plain = rate(
-    `plain per-gate loop, ${tablet.name}`,
-    part.ticks,
-    await timeCall(() => plainSession(tablet, part)),
-  );
+  const loop = plainLoop(tablet);
+  const plain = rate(`plain per-gate loop, ${tablet.name}`, part.ticks, await timeCall(() => loop(part)));
   const stepping = rate("runTrace (one session)", trace.ticks, await timeCall(() => runTrace(tablet, trace), 9));
   const auditing = rate("verifyTrace (packed rows)", trace.ticks, await timeCall(() => verifyTrace(tablet, trace), 9));
   const [inputs, calls] = [new Uint8Array(2), 1_000_000];
@@ -85,12 +84,17 @@ async function bySize(gates: number): Promise<Measurement[]> {
   });
   const file = Buffer.from(formatTabletFile(tablet));
   const open = (): unknown => step(createTablet(parseTabletFile(file)), file, file);
-  const trace = randomInputs(tablet, Math.min(1_000_000, 200_000_000 / gates));
+  const trace = randomInputs(tablet, Math.max(1_024, Math.min(1_000_000, 200_000_000 / gates)));
   const name = `${formatCount(gates)} fresh random gates`;
+  const [loop, part] = [plainLoop(tablet), sliceTrace(trace, 0, Math.ceil(20_000_000 / gates))];
+  const plain = rate("plain", part.ticks, await timeCall(() => loop(part), 3));
+  const stepping = rate(`runTrace, ${name}`, trace.ticks, await timeCall(() => runTrace(tablet, trace), 3));
+  const auditing = rate(`verifyTrace, ${name}`, trace.ticks, await timeCall(() => verifyTrace(tablet, trace)));
   return [
     { name: `parse, compile and step once, ${name}`, value: await timeCall(open), unit: "ms" },
-    rate(`runTrace, ${name}`, trace.ticks, await timeCall(() => runTrace(tablet, trace))),
-    rate(`verifyTrace, ${name}`, trace.ticks, await timeCall(() => verifyTrace(tablet, trace))),
+    stepping,
+    auditing,
+    ratio(`auditing over the plain loop, ${name}`, auditing, plain, 25),
   ];
 }
 
@@ -103,7 +107,7 @@ async function pages(tablet: Tablet, ticks: number): Promise<Measurement> {
 export async function bench(): Promise<Measurement[]> {
   const tablet = HAS_SHARED ? sharedTablet("agents-284") : bundledTablet("agents-v3");
   const results = await againstPeers(tablet);
-  for (const gates of [20, 400, 4_000, 40_000]) results.push(...(await bySize(gates)));
+  for (const gates of [20, 400, 4_000, 40_000, 1_000_000]) results.push(...(await bySize(gates)));
   for (const ticks of [5, 2_041, 16_384]) results.push(await pages(tablet, ticks));
   return results;
 }

@@ -53,11 +53,12 @@ export function withContracts(command: Command): Command {
     .option("--registry <address>", "the registry, in place of the deployment record");
 }
 
-/** Adds the pin counts that a bare netlist needs. */
+/** Adds the pin counts and names that a bare netlist needs. */
 export function withPinCounts(command: Command): Command {
   return command
     .option("--n-in <count>", "inputs, for a file that holds only bytes", wholeNumber())
-    .option("--n-out <count>", "outputs, for a file that holds only bytes", wholeNumber());
+    .option("--n-out <count>", "outputs, for a file that holds only bytes", wholeNumber())
+    .option("--pin-file <file>", "pin names from TapeOut's other tools (default: NAME.pins.json beside the file)");
 }
 
 /** Adds everything that a command needs to load a tablet and print a result. */

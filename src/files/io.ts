@@ -49,7 +49,8 @@ export function readFileWith<T>(path: string, parse: (bytes: Uint8Array) => T | 
       if (size > MAX_FILE_BYTES) throw new TabletError(`the file is larger than ${MAX_FILE_BYTES >> 20} MiB`);
       chunks.push(chunk);
     }
-    return parse(new Uint8Array(Buffer.concat(chunks)));
+    const whole = Buffer.concat(chunks.splice(0));
+    return parse(new Uint8Array(whole.buffer, whole.byteOffset, size));
   });
 }
 
@@ -70,7 +71,7 @@ export function readJsonWith<T>(path: string, parse: (json: JsonObject) => T | P
 /** Writes a file whole or not at all, creating its folder. The content may be a stream too large for memory. */
 export async function writeFileWhole(
   path: string,
-  content: string | Uint8Array | AsyncIterable<string>,
+  content: string | Uint8Array | AsyncIterable<string | Uint8Array>,
 ): Promise<void> {
   // Renaming over a link, a pipe or a device would replace it with a plain file.
   const target = await realpath(path).catch(() => path);

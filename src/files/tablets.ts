@@ -5,12 +5,15 @@ import { toHex } from "../netlist/bits.ts";
 import { type CircuitLocation, MissingRefError, parseLocation } from "../netlist/circuit.ts";
 import { formatTabletFile, parseTabletFile, type PinCounts } from "../netlist/file.ts";
 import { BUNDLED_NAMES, type BundledName } from "../netlist/known.ts";
+import { parsePinFile } from "../netlist/pin-file.ts";
 import { createTablet, type Tablet, type TabletSource } from "../netlist/tablet.ts";
 import { openTablet } from "../rules/open.ts";
-import { readFileWith, writeFileWhole } from "./io.ts";
+import { readFileWith, readJsonWith, writeFileWhole } from "./io.ts";
 
 /** How to read a tablet. */
-export interface LoadOptions extends PinCounts {
+export interface LoadOptions extends Pick<PinCounts, "nIn" | "nOut"> {
+  /** The path of another tool's pin file. Default: `NAME.pins.json` beside a file that is not JSON. */
+  pinFile?: string;
   /** The node for `ADDRESS:ID` and for REF targets that a file lacks. Defaults to the local chain. */
   rpc?: string;
 }
@@ -51,19 +54,30 @@ function chainModules(): Promise<[typeof import("../chain/connect.ts"), typeof i
 export async function loadTablet(spec: string, options: LoadOptions = {}): Promise<Tablet> {
   const name = BUNDLED_NAMES.find((candidate) => candidate === spec.toLowerCase());
   const location = parseLocation(spec);
+  const pinPath = options.pinFile ?? (name || location ? undefined : pinFileBeside(spec));
+  const pinFile = pinPath === undefined ? undefined : await readJsonWith(pinPath, parsePinFile);
   if (!name && !location) {
     if (spec !== "-" && !existsSync(spec)) {
       throw new TabletError(
         `${quote(spec)} is not a file, a bundled tablet (${BUNDLED_NAMES.join(", ")}) or ADDRESS:ID`,
       );
     }
-    return readFileWith(spec, async (bytes) => withChainRefs(await openTablet(bytes, options), options.rpc));
+    return readFileWith(spec, async (bytes) =>
+      withChainRefs(await openTablet(bytes, { ...options, pinFile }), options.rpc),
+    );
   }
   const tablet = name ? bundledTablet(name) : await readFromChain(location as CircuitLocation, options.rpc);
   if ((options.nIn ?? tablet.nIn) !== tablet.nIn || (options.nOut ?? tablet.nOut) !== tablet.nOut) {
     throw new TabletError(`${tablet.name} has ${tablet.nIn} inputs and ${tablet.nOut} outputs, not the counts given`);
   }
-  return tablet;
+  return pinFile ? createTablet({ ...tablet, pinFile }) : tablet;
+}
+
+/** JSON and rule files name their own pins. */
+function pinFileBeside(path: string): string | undefined {
+  const extension = extname(path);
+  const beside = `${path.slice(0, path.length - extension.length)}.pins.json`;
+  return !/^\.(json|ya?ml)$/i.test(extension) && existsSync(beside) ? beside : undefined;
 }
 
 async function readFromChain(location: CircuitLocation, rpc: string | undefined): Promise<Tablet> {

@@ -1,7 +1,7 @@
 import type { Tablet } from "../netlist/tablet.ts";
 import { chooseTablet } from "../trace/choose.ts";
 import {
-  formatTicks,
+  encodeTicks,
   formatTraceHeader,
   type OpenTrace,
   openTrace,
@@ -46,13 +46,13 @@ export function verifyTraceFile(path: string, choose: TabletChooser = tabletChoo
 export async function recordTraceFile(tablet: Tablet, observations: string, out: string): Promise<Verification> {
   const verifier = createVerifier(tablet);
   const parts = recordObservations(tablet, fileChunks(observations));
-  async function* text(): AsyncGenerator<string> {
+  async function* text(): AsyncGenerator<string | Uint8Array> {
     yield formatTraceHeader(tablet);
     for (;;) {
       const part = await withFile(observations, () => parts.next());
       if (part.done) return;
       verifier.push(part.value);
-      yield formatTicks(part.value);
+      yield encodeTicks(part.value);
     }
   }
   await writeFileWhole(out, text());

@@ -1,4 +1,4 @@
-import { bytesToHex, hexToBytes } from "@noble/hashes/utils.js";
+import { fromHex, toHex as bytesToHex } from "@exodus/bytes/hex.js";
 import { quote, TabletError } from "../errors.ts";
 
 /** A byte string. Never a number: `0x0100` has bit 0 set. */
@@ -43,7 +43,7 @@ export function parseHex(text: string): Uint8Array {
       `hex ${quote(digits)} has an odd number of digits (${digits.length}); it must be whole bytes`,
     );
   }
-  return hexToBytes(digits);
+  return fromHex(digits);
 }
 
 /** Reads a vector of exactly `bits` bits: the right number of bytes, and zero padding. */

@@ -131,16 +131,23 @@ function expand(source: Measured, inputs: number[], firstGate: number, gates: Ga
  */
 export function flatten(source: Netlist, refs: readonly RefTarget[] = []): Circuit {
   const { nIn, nOut } = source;
+  const top = measure(source, refs);
+  const gates = top.targets.size === 0 ? (top.records as Gate[]) : inline(top);
+  return { nIn, nOut, nState: gates.reduce((count, gate) => count + Number(gate.op === "latch"), 0), gates };
+}
+
+function inline(top: Measured): Gate[] {
+  const { nIn, nOut } = top;
   const firstGate = FIRST_INPUT + nIn;
   const gates: Gate[] = [];
   const inputs = Array.from({ length: nIn }, (_, i) => FIRST_INPUT + i);
-  const outputs = expand(measure(source, refs), inputs, firstGate, gates);
+  const outputs = expand(top, inputs, firstGate, gates);
   const end = firstGate + gates.length;
   if (outputs.some((signal, i) => signal !== end - nOut + i)) {
     for (const signal of outputs) gates.push({ op: "nand", a: signal, b: signal });
     for (let i = 0; i < nOut; i++) gates.push({ op: "nand", a: end + i, b: end + i });
   }
-  return { nIn, nOut, nState: gates.filter((gate) => gate.op === "latch").length, gates };
+  return gates;
 }
 
 /** The number of NAND gates. */

@@ -25,10 +25,11 @@ export function endingOf(tablet: Tablet, outputs: Uint8Array): Ending | undefine
   const kind = tablet.pins.outputs[ended] as Ending["kind"];
   const fields = fieldsOf(tablet.pins.outputs);
   const [pay, code] = [fields.get("pay"), fields.get("code")];
+  const bitsOf = (field: Field): number => readField({ ...field, signed: false }, outputs);
   return {
     kind,
-    pay: pay && kind === "finish" ? readField(pay, outputs) * (pay.pins.length === 1 ? 2 : 1) : 0,
-    code: code ? readField(code, outputs) : 0,
+    pay: pay && kind === "finish" ? bitsOf(pay) * (pay.pins.length === 1 ? 2 : 1) : 0,
+    code: code ? bitsOf(code) : 0,
   };
 }
 

@@ -4,6 +4,7 @@ import type { RefTarget } from "./circuit.ts";
 import { checkFormat, type Format, isObject, type JsonObject, parseObject, textOf } from "./json.ts";
 import { FAMILIES } from "./known.ts";
 import { isEmptyLegend } from "./legend.ts";
+import { pinCountOf, type PinFile } from "./pin-file.ts";
 import type { Netlist } from "./records.ts";
 import { netlistSha256, type Tablet, tabletHash, type TabletSource } from "./tablet.ts";
 import { decodeText } from "./text.ts";
@@ -16,11 +17,16 @@ const WITH_RULES: Format = { ...TABLET_FORMAT, version: 2 };
 export interface PinCounts {
   nIn?: number;
   nOut?: number;
+  /** Names the pins, and counts them if nothing else does. */
+  pinFile?: PinFile;
 }
 
 const NETLIST_KEYS = ["netlist", "nl_hex", "netlistHex", "tapeout_netlist_hex"];
 /** Raw netlists open with an opcode; no text does. */
 const LAST_OPCODE = 2;
+const TAPNET_MAGIC = "TAPNET";
+/** The magic, the version, a reserved byte and the two counts. */
+const TAPNET_HEADER_BYTES = 16;
 
 /** The one value that several sources agree on. */
 function agree<T>(what: string, values: (T | undefined)[]): T | undefined {
@@ -54,15 +60,13 @@ function nameList(json: JsonObject, key: string): string[] | undefined {
 
 function netlistBytes(json: JsonObject): Uint8Array {
   const spellings = NETLIST_KEYS.filter((key) => typeof json[key] === "string");
-  const hex = agree(
-    "the netlist",
-    spellings.map((key) => within(`"${key}"`, () => toHex(parseHex(json[key] as string)))),
-  );
-  if (hex === undefined) throw new TabletError(`no netlist: expected hex under one of ${NETLIST_KEYS.join(", ")}`);
-  return parseHex(hex);
+  const all = spellings.map((key) => within(`"${key}"`, () => parseHex(json[key] as string)));
+  if (all.length === 0) throw new TabletError(`no netlist: expected hex under one of ${NETLIST_KEYS.join(", ")}`);
+  if (all.length > 1) agree("the netlist", all.map(toHex));
+  return all[0];
 }
 
-function withCounts(netlist: Uint8Array, { nIn, nOut }: PinCounts): Netlist {
+function withCounts(netlist: Uint8Array, { nIn, nOut, pinFile }: PinCounts): Netlist {
   if (nIn !== undefined && nOut !== undefined) return { nIn, nOut, netlist };
   for (const { pins, original, bundledHash } of FAMILIES) {
     const known = { nIn: pins.inputs.length, nOut: pins.outputs.length, netlist };
@@ -70,6 +74,8 @@ function withCounts(netlist: Uint8Array, { nIn, nOut }: PinCounts): Netlist {
       return { nIn: nIn ?? known.nIn, nOut: nOut ?? known.nOut, netlist };
     }
   }
+  if (pinFile)
+    return { nIn: nIn ?? pinCountOf(pinFile, "inputs"), nOut: nOut ?? pinCountOf(pinFile, "outputs"), netlist };
   throw new TabletError("the file does not say how many pins the netlist has; give --n-in and --n-out");
 }
 
@@ -79,7 +85,36 @@ function jsonNetlist(json: JsonObject, given: PinCounts): Netlist {
   return withCounts(netlistBytes(json), {
     nIn: pinCount(["nIn", "n_inputs"], "inputs", given.nIn),
     nOut: pinCount(["nOut", "n_outputs"], "outputs", given.nOut),
+    pinFile: given.pinFile,
   });
+}
+
+/** Bytes on their own: a `tapnet/1` file, or else bare records. */
+function binaryNetlist(bytes: Uint8Array, given: PinCounts): Netlist {
+  if (!isTapnet(bytes)) return withCounts(bytes, given);
+  if (bytes.length < TAPNET_HEADER_BYTES) {
+    throw new TabletError(
+      `the tapnet file is truncated: its header has ${bytes.length} of ${TAPNET_HEADER_BYTES} bytes`,
+    );
+  }
+  const header = new DataView(bytes.buffer, bytes.byteOffset);
+  const [version, reserved] = [header.getUint8(6), header.getUint8(7)];
+  if (version !== 1) throw new TabletError(`this release reads tapnet/1, but found tapnet/${version}`);
+  if (reserved !== 0) throw new TabletError(`the reserved byte of the tapnet header is ${reserved}, not 0`);
+  return {
+    nIn: agree("the number of inputs", [header.getUint32(8), given.nIn]) as number,
+    nOut: agree("the number of outputs", [header.getUint32(12), given.nOut]) as number,
+    netlist: bytes.subarray(TAPNET_HEADER_BYTES),
+  };
+}
+
+function isTapnet(bytes: Uint8Array): boolean {
+  return String.fromCharCode(...bytes.subarray(0, TAPNET_MAGIC.length)) === TAPNET_MAGIC;
+}
+
+/** Whether a tablet file is bytes rather than text. */
+export function isBinaryTablet(bytes: Uint8Array): boolean {
+  return bytes[0] <= LAST_OPCODE || isTapnet(bytes);
 }
 
 function refTarget(json: unknown): RefTarget {
@@ -115,20 +150,23 @@ export function parseTabletJson(json: JsonObject, counts: PinCounts = {}): Table
     pins: { inputs: nameList(json, "inputs"), outputs: nameList(json, "outputs"), state: nameList(json, "state") },
     legend: json.legend as TabletSource["legend"],
     rules,
+    pinFile: counts.pinFile,
     refs: refs.map((ref, i) => within(`refs[${i}]`, () => refTarget(ref))),
   };
 }
 
 /**
- * Reads a tablet file: JSON, hex text or raw bytes, told apart by content.
+ * Reads a tablet file: JSON, `tapnet/1`, hex text or raw bytes, told apart by content.
  * @example createTablet(parseTabletFile(await readFile("rules.hex"), { nIn: 16, nOut: 17 }))
  */
 export function parseTabletFile(bytes: Uint8Array, counts: PinCounts = {}): TabletSource {
-  if (bytes[0] <= LAST_OPCODE) return withCounts(bytes, counts);
+  const { pinFile } = counts;
+  if (isBinaryTablet(bytes)) return { ...binaryNetlist(bytes, counts), pinFile };
   const text = decodeText(bytes).trim();
   if (text === "") throw new TabletError("the file is empty");
   if (!/^[{[0-9a-f]/i.test(text)) throw new TabletError(`expected JSON, hex or raw bytes, found ${quote(text)}`);
-  return /^[{[]/.test(text) ? parseTabletJson(parseObject(text), counts) : withCounts(parseHex(text), counts);
+  if (/^[{[]/.test(text)) return parseTabletJson(parseObject(text), counts);
+  return { ...binaryNetlist(parseHex(text), counts), pinFile };
 }
 
 /** The text of a tablet's JSON file. */

@@ -1,21 +1,12 @@
 import { wordLength } from "./bits.ts";
 import type { Circuit } from "./circuit.ts";
+import { interpreterOf, type Stepper } from "./interpreter.ts";
 import { firstAnd, type Literal, type Logic, toLogic } from "./logic.ts";
 
 /**
- * Generated straight-line code for one evaluation. Each vector is an array and the index of its first word.
- * The results must not overlap the arguments.
+ * Generated straight-line code for one evaluation. The results must not overlap the arguments.
  */
-export type Kernel = (
-  state: Int32Array,
-  stateAt: number,
-  inputs: Int32Array,
-  inputsAt: number,
-  newState: Int32Array,
-  newStateAt: number,
-  outputs: Int32Array,
-  outputsAt: number,
-) => void;
+export type Kernel = Stepper;
 
 /**
  * - `packed`: one tick, 32 pins to a word.
@@ -126,11 +117,39 @@ function generateKernel(circuit: Circuit, layout: Layout): Kernel {
   return link(new Int32Array(crossing.size));
 }
 
-const kernels: Record<Layout, WeakMap<object, Kernel>> = { packed: new WeakMap(), audit: new WeakMap() };
+/** A circuit this small compiles in a few milliseconds, and V8 soon optimises the code. */
+export const SMALL_GATES = 1_000;
+/** Beyond this, generated code outgrows the processor's caches, and a loop over a table is as quick. */
+const MAX_COMPILED_GATES = 20_000;
+/** Between the two, code is generated once the loop has had about as much work as compiling would take. */
+const TICKS_BEFORE_COMPILING: Record<Layout, number> = { packed: 4_000, audit: 400_000 };
 
-/** The kernel of a circuit, compiled on first use. */
-export function kernelOf(circuit: Circuit, layout: Layout): Kernel {
-  let kernel = kernels[layout].get(circuit.gates);
-  if (!kernel) kernels[layout].set(circuit.gates, (kernel = generateKernel(circuit, layout)));
-  return kernel;
+/** What is known of how to run one circuit in one layout. */
+interface Tier {
+  ticks: number;
+  kernel?: Kernel;
+  interpreter?: Stepper;
+}
+
+const tiers: Record<Layout, WeakMap<object, Tier>> = { packed: new WeakMap(), audit: new WeakMap() };
+
+function tierOf(circuit: Circuit, layout: Layout, ticks: number): Tier {
+  let tier = tiers[layout].get(circuit.gates);
+  if (!tier) tiers[layout].set(circuit.gates, (tier = { ticks: 0 }));
+  if (tier.kernel) return tier;
+  tier.ticks += ticks;
+  const most = tier.ticks > TICKS_BEFORE_COMPILING[layout] ? MAX_COMPILED_GATES : SMALL_GATES;
+  if (circuit.gates.length <= most) tier.kernel = generateKernel(circuit, layout);
+  return tier;
+}
+
+/** The quickest way to evaluate this many further ticks, one at a time. */
+export function stepperOf(circuit: Circuit, ticks: number): Stepper {
+  const tier = tierOf(circuit, "packed", ticks);
+  return tier.kernel ?? (tier.interpreter ??= interpreterOf(circuit));
+}
+
+/** The code that audits a circuit, if it is worth compiling for this many further ticks. */
+export function auditKernelOf(circuit: Circuit, ticks: number): Kernel | undefined {
+  return tierOf(circuit, "audit", ticks).kernel;
 }

@@ -1,6 +1,6 @@
 import { byteLength, wordLength } from "./bits.ts";
 import type { Circuit, Shape } from "./circuit.ts";
-import { kernelOf } from "./kernel.ts";
+import { stepperOf } from "./kernel.ts";
 
 /** What one tick gives. Both vectors have their exact length and zero padding. */
 export interface StepResult {
@@ -40,6 +40,6 @@ export function step(circuit: Circuit, state: Uint8Array, inputs: Uint8Array): S
   if (scratch.length < outputsAt + wordLength(nOut)) scratch = new Int32Array(outputsAt + wordLength(nOut));
   loadVector(scratch, 0, state, nState);
   loadVector(scratch, inputsAt, inputs, nIn);
-  kernelOf(circuit, "packed")(scratch, 0, scratch, inputsAt, scratch, newStateAt, scratch, outputsAt);
+  stepperOf(circuit, 1)(scratch, 0, scratch, inputsAt, scratch, newStateAt, scratch, outputsAt);
   return { newState: readVector(scratch, newStateAt, nState), outputs: readVector(scratch, outputsAt, nOut) };
 }

@@ -7,7 +7,8 @@ import { type Circuit, flatten, type RefTarget } from "./circuit.ts";
 import type { JsonObject } from "./json.ts";
 import { familyOf } from "./known.ts";
 import { checkLegend, type Legend } from "./legend.ts";
-import { defaultPins, type Pins } from "./pins.ts";
+import { applyPinFile, type PinFile } from "./pin-file.ts";
+import { defaultPins, parsePinName, PIN_KINDS, type Pins } from "./pins.ts";
 import { encodeRecords, type Netlist } from "./records.ts";
 
 /** What a tablet is made from: a file, a processor's answer, or the workshop. */
@@ -19,6 +20,8 @@ export interface TabletSource extends Netlist {
   /** Any parts of a {@link Legend}. They are checked against the pins. */
   legend?: Partial<Legend>;
   rules?: JsonObject;
+  /** Names from another tool, in place of `pins` and `legend`. */
+  pinFile?: PinFile;
   refs?: readonly RefTarget[];
 }
 
@@ -62,7 +65,7 @@ function checkName(name: string): string {
 
 function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
   const pins = defaultPins(circuit);
-  for (const kind of ["inputs", "outputs", "state"] as const) {
+  for (const kind of PIN_KINDS) {
     const names = given[kind];
     if (!names) continue;
     if (names.length !== pins[kind].length) {
@@ -72,8 +75,11 @@ function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
     }
     const seen = new Set<string>();
     for (const name of names) {
-      if (seen.has(checkName(name))) throw new TabletError(`"${kind}" names two pins ${quote(name)}`);
-      seen.add(name);
+      const { bare, not } = parsePinName(checkName(name));
+      if (seen.has(bare)) throw new TabletError(`"${kind}" names two pins ${quote(bare)}`);
+      if (not && kind !== "state")
+        throw new TabletError(`${quote(name)} is marked as inverted, but is not a state bit`);
+      seen.add(bare);
     }
     pins[kind] = names;
   }
@@ -82,7 +88,7 @@ function choosePins(circuit: Circuit, given: Partial<Pins>): Pins {
 
 /** Other tools spell and number fields their own way, so only a plain name in another place is a contradiction. */
 function knownPins(known: Pins, given: Partial<Pins>): Pins {
-  for (const kind of ["inputs", "outputs", "state"] as const) {
+  for (const kind of PIN_KINDS) {
     const moved = given[kind]?.find(
       (name, pin) => !name.includes("[") && ![-1, pin].includes(known[kind].indexOf(name)),
     );
@@ -107,12 +113,15 @@ export function createTablet(source: TabletSource): Tablet {
   const family = familyOf(hash);
   const label = source.name?.replace(UNPRINTABLE, " ").trim().slice(0, MAX_NAME_LENGTH);
   const knownName = hash === family?.original.hash ? `TapeOut #${family.original.id}` : family?.bundled;
-  const pins = family ? knownPins(family.pins, source.pins ?? {}) : choosePins(circuit, source.pins ?? {});
+  const [names = {}, legend] = source.pinFile
+    ? applyPinFile(source.pinFile, circuit, netlist)
+    : [source.pins, source.legend];
+  const pins = family ? knownPins(family.pins, names) : choosePins(circuit, names);
   return {
     ...circuit,
     name: knownName ?? (label || `tablet ${hash.slice(0, 10)}`),
     pins,
-    legend: checkLegend(source.legend ?? family?.legend ?? {}, pins),
+    legend: checkLegend((family && source.pinFile ? undefined : legend) ?? family?.legend ?? {}, pins),
     ...(source.rules && { rules: source.rules }),
     netlist,
     refs,

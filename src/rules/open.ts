@@ -1,10 +1,11 @@
-import { parseTabletFile, type PinCounts } from "../netlist/file.ts";
+import { isBinaryTablet, parseTabletFile, type PinCounts } from "../netlist/file.ts";
 import { parseObject } from "../netlist/json.ts";
 import { createTablet, type TabletSource } from "../netlist/tablet.ts";
 import { decodeText } from "../netlist/text.ts";
 import { RULES_FORMAT } from "./rules.ts";
 
 function isRuleFile(bytes: Uint8Array): boolean {
+  if (isBinaryTablet(bytes)) return false;
   const text = decodeText(bytes).trimStart();
   if (text.startsWith("{"))
     return text.includes(RULES_FORMAT.format) && parseObject(text).format === RULES_FORMAT.format;

@@ -6,6 +6,7 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { lineBlocks } from "./lines.ts";
 import {
   allocateTrace,
+  type Column,
   columnBits,
   COLUMNS,
   concatTraces,
@@ -54,9 +55,35 @@ export function formatTick(tick: Tick, extra: JsonObject = {}): string {
   return `${JSON.stringify({ ...mapColumns((column) => toHex(tick[column])), ...extra })}\n`;
 }
 
+const HEX_DIGITS = new TextEncoder().encode("0123456789abcdef");
+
+/** Writes a column's digits into lines of `stride` bytes, the first of them at `at`. */
+function writeColumn(trace: Trace, column: Column, lines: Uint8Array, at: number, stride: number): void {
+  const [words, bits] = [trace[column], columnBits(trace, column)];
+  const [length, width] = [byteLength(bits), wordLength(bits)];
+  for (let tick = 0; tick < trace.ticks; tick++, at += stride) {
+    for (let i = 0; i < length; i++) {
+      const byte = words[tick * width + (i >>> 2)] >>> (8 * i);
+      lines[at + 2 * i] = HEX_DIGITS[(byte >>> 4) & 15];
+      lines[at + 2 * i + 1] = HEX_DIGITS[byte & 15];
+    }
+  }
+}
+
+/** The lines of every tick, without a header, as bytes. All have one length, so digits are written into copies of one. */
+export function encodeTicks(trace: Trace): Uint8Array {
+  const blank = formatTick(tickAt(allocateTrace(trace, 1), 0));
+  const lines = new Uint8Array(trace.ticks * blank.length);
+  new TextEncoder().encodeInto(blank, lines);
+  for (let filled = blank.length; filled < lines.length; filled *= 2) lines.copyWithin(filled, 0, filled);
+  let at = 0;
+  for (const column of COLUMNS) writeColumn(trace, column, lines, (at = blank.indexOf("x", at) + 1), blank.length);
+  return lines;
+}
+
 /** The lines of every tick, without a header. */
 export function formatTicks(trace: Trace): string {
-  return Array.from({ length: trace.ticks }, (_, index) => formatTick(tickAt(trace, index))).join("");
+  return new TextDecoder().decode(encodeTicks(trace));
 }
 
 /** The text of a trace file. */
@@ -93,7 +120,7 @@ function usualLine(shape: Shape): RegExp {
 }
 
 /** Copies the next hex vector after `from` into a row, and returns where it ends; or -1 if its padding is not zero. */
-function copyHex(text: string, from: number, column: Int32Array, row: number, bits: number): number {
+export function copyHex(text: string, from: number, column: Int32Array, row: number, bits: number): number {
   // No key holds an "x", so the next one belongs to "0x".
   let at = text.indexOf("x", from) + 1;
   let word = row * wordLength(bits);

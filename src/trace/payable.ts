@@ -1,6 +1,6 @@
 import { wordLength } from "../netlist/bits.ts";
 import type { Circuit } from "../netlist/circuit.ts";
-import { kernelOf } from "../netlist/kernel.ts";
+import { stepperOf } from "../netlist/kernel.ts";
 
 /** The outputs that end and pay a session. `payPins` has the high bit first. */
 export interface PaymentPins {
@@ -23,7 +23,7 @@ export function findPayment(
   circuit: Circuit,
   { finishPin, abortPin, payPins }: PaymentPins,
 ): "yes" | "never" | "unknown" {
-  const kernel = kernelOf(circuit, "packed");
+  const kernel = stepperOf(circuit, 0);
   const exhaustive = circuit.nIn <= MAX_EXHAUSTIVE_INPUTS;
   const tries = 2 ** Math.min(circuit.nIn, MAX_EXHAUSTIVE_INPUTS);
   const [inputs, next, outputs] = [circuit.nIn, circuit.nState, circuit.nOut].map((n) => new Int32Array(wordLength(n)));

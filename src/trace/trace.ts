@@ -1,6 +1,6 @@
 import { fitVector, vectorView, wordLength } from "../netlist/bits.ts";
 import type { Circuit, Shape } from "../netlist/circuit.ts";
-import { kernelOf } from "../netlist/kernel.ts";
+import { stepperOf } from "../netlist/kernel.ts";
 
 /** The four vectors of a tick, in the order of a trace file. */
 export const COLUMNS = ["state", "inputs", "newState", "outputs"] as const;
@@ -60,6 +60,11 @@ export function sliceTrace(trace: Trace, from: number, to: number): Trace {
   return { ...trace, ...columns, ticks: end - from };
 }
 
+/** Overwrites the ticks of `to` from tick `at` with those of `from`. */
+export function copyTicks(from: Trace, to: Trace, at: number): void {
+  for (const column of COLUMNS) to[column].set(from[column], at * wordLength(columnBits(to, column)));
+}
+
 /** Joins traces end to end. */
 export function concatTraces(shape: Shape, parts: readonly Trace[]): Trace {
   const whole = allocateTrace(
@@ -68,7 +73,7 @@ export function concatTraces(shape: Shape, parts: readonly Trace[]): Trace {
   );
   let at = 0;
   for (const part of parts) {
-    for (const column of COLUMNS) whole[column].set(part[column], at * wordLength(columnBits(shape, column)));
+    copyTicks(part, whole, at);
     at += part.ticks;
   }
   return whole;
@@ -78,7 +83,7 @@ export function concatTraces(shape: Shape, parts: readonly Trace[]): Trace {
 export function runTrace(circuit: Circuit, trace: Trace): Trace {
   const { state, inputs, newState, outputs, ticks } = trace;
   const [s, x, y] = [circuit.nState, circuit.nIn, circuit.nOut].map(wordLength);
-  const kernel = kernelOf(circuit, "packed");
+  const kernel = stepperOf(circuit, ticks);
   if (ticks === 0) return trace;
   kernel(state, 0, inputs, 0, newState, 0, outputs, 0);
   for (let t = 1; t < ticks; t++) kernel(newState, (t - 1) * s, inputs, t * x, newState, t * s, outputs, t * y);

@@ -1,11 +1,21 @@
 import { TabletError } from "../errors.ts";
 import { plural } from "../format.ts";
 import { describeEnding, type Ending, endingOf, endingPins } from "../netlist/ending.ts";
+import { SMALL_GATES } from "../netlist/kernel.ts";
 import { describeBits, fieldsOf, readField } from "../netlist/pins.ts";
 import { step, zeroState } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { firstTickWith, firstWrongTick } from "./audit.ts";
-import { type Column, mapColumns, type Tick, tickAt, type Trace } from "./trace.ts";
+import { firstTickWith, firstWrongTick, WIDE_TICKS } from "./audit.ts";
+import {
+  allocateTrace,
+  type Column,
+  copyTicks,
+  mapColumns,
+  sliceTrace,
+  type Tick,
+  tickAt,
+  type Trace,
+} from "./trace.ts";
 
 /** A field on which a trace and the tablet disagree. */
 export interface Difference {
@@ -61,23 +71,40 @@ export function createVerifier(tablet: Tablet): Verifier {
   let carried = zeroState(tablet);
   let fault: Fault | undefined;
   let ending: Verification["ending"];
+  // The lines of a large tablet are long, so its parts are short. They wait here until they fill a pass.
+  let waiting: Trace | undefined;
+  let waitingTicks = 0;
+
+  function replay(part: Trace): void {
+    if (part.ticks === 0) return;
+    const wrong = fault ? -1 : firstWrongTick(tablet, part, carried);
+    if (wrong >= 0) {
+      const claimed = mapColumns((column) => tickAt(part, wrong)[column].slice());
+      fault = faultAt(tablet, ticks + wrong, claimed, wrong ? tickAt(part, wrong - 1).newState.slice() : carried);
+    }
+    const end = ending ? -1 : firstTickWith(part, pins);
+    if (end >= 0) ending = { ...(endingOf(tablet, tickAt(part, end).outputs) as Ending), tick: ticks + end };
+    carried = tickAt(part, part.ticks - 1).newState.slice();
+    ticks += part.ticks;
+  }
+
+  function flush(): void {
+    if (waiting) replay(sliceTrace(waiting, 0, waitingTicks));
+    waitingTicks = 0;
+  }
+
   return {
     push(part: Trace): void {
       if (part.nIn !== tablet.nIn || part.nOut !== tablet.nOut || part.nState !== tablet.nState) {
         throw new TabletError(`the trace does not have the pin counts of ${tablet.name}`);
       }
-      if (part.ticks === 0) return;
-      const wrong = fault ? -1 : firstWrongTick(tablet, part, carried);
-      if (wrong >= 0) {
-        const claimed = mapColumns((column) => tickAt(part, wrong)[column].slice());
-        fault = faultAt(tablet, ticks + wrong, claimed, wrong ? tickAt(part, wrong - 1).newState.slice() : carried);
-      }
-      const end = ending ? -1 : firstTickWith(part, pins);
-      if (end >= 0) ending = { ...(endingOf(tablet, tickAt(part, end).outputs) as Ending), tick: ticks + end };
-      carried = tickAt(part, part.ticks - 1).newState.slice();
-      ticks += part.ticks;
+      if (waitingTicks + part.ticks > WIDE_TICKS) flush();
+      if (part.ticks >= WIDE_TICKS || tablet.gates.length <= SMALL_GATES) return replay(part);
+      copyTicks(part, (waiting ??= allocateTrace(tablet, WIDE_TICKS)), waitingTicks);
+      waitingTicks += part.ticks;
     },
     result(): Verification {
+      flush();
       const complete = ticks > 0 && (ending !== undefined || pins.length === 0);
       const verdict = fault ? "invalid" : complete ? "valid" : "incomplete";
       return { verdict, ticks, firstBadTick: fault?.tick ?? null, fault, ending };

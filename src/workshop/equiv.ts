@@ -3,11 +3,12 @@ import { plural } from "../format.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Circuit } from "../netlist/circuit.ts";
 import { type Logic, toLogic } from "../netlist/logic.ts";
+import { PIN_KINDS } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { type EnumerateOptions, enumerateRows } from "./exhaustive/compare.ts";
 import type { Row } from "./graph.ts";
 import { findDifference, type Miter, miterOf } from "./miter.ts";
-import { ownPins, PIN_KINDS } from "./names.ts";
+import { ownPins } from "./names.ts";
 import { DEFAULT_TIMEOUT, deadlineIn, describeSeconds, type Timeout } from "./time.ts";
 import { shrinkRow } from "./witness.ts";
 

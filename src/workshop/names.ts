@@ -1,9 +1,6 @@
 import { type Family, FAMILIES } from "../netlist/known.ts";
-import { defaultPins, type Pins } from "../netlist/pins.ts";
+import { defaultPins, PIN_KINDS, type Pins } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-
-/** The three lists of a tablet's pins. */
-export const PIN_KINDS = ["inputs", "outputs", "state"] as const;
 
 /** The bundled tablet with the same numbers of inputs, outputs and state bits. */
 export function familyByCounts({ pins }: Tablet): Family | undefined {

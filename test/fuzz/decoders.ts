@@ -9,6 +9,7 @@ import { readHashChain } from "../../src/journal/trace-chain.ts";
 import { parseTask } from "../../src/harness/task.ts";
 import { parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
+import { parsePinFile } from "../../src/netlist/pin-file.ts";
 import { step } from "../../src/netlist/step.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { decodeText } from "../../src/netlist/text.ts";
@@ -25,6 +26,12 @@ const stepOnce = (bytes, counts) => step(createTablet(parseTabletFile(bytes, cou
 export const DECODERS = {
   "tablet JSON": ["test/released/0.1.0/tablet.json", stepOnce],
   "raw netlist": [v3.netlist, (bytes) => stepOnce(bytes, v3)],
+  tapnet: [Buffer.concat([Buffer.from("TAPNET\x01\0\0\0\0\x10\0\0\0\x11"), v3.netlist]), stepOnce],
+  "pin file": [
+    Buffer.from('{"nIn":2,"inputs":[{"name":"a","lsb":0,"width":2}],"outputs":[{"name":"y","offset":0,"width":1}]}'),
+    (bytes) => stepOnce(Buffer.from("00000002000003"), { pinFile: parsePinFile(json(bytes)) }),
+  ],
+  legend: ["tablets/agents-v3/tablet.json", stepOnce],
   trace: [
     "test/released/0.1.0/trace.jsonl",
     async (bytes) => {

@@ -62,7 +62,7 @@ describe("the generated evaluator agrees with the reference loop", () => {
     );
   });
 
-  it("on 40,000 gates, ten times what the registry takes", () => {
+  it("on 40,000 gates", () => {
     expectReference(randomTablet(seeded(3), { nIn: 50, nOut: 50, nState: 50, nand: 40_000, reach: 30 }), seeded(4));
   });
 });

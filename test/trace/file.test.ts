@@ -130,6 +130,13 @@ describe("observation files", () => {
     expect(await record(rows.join("\r\n"))).to.deep.equal(trace);
   });
 
+  it("read a line alike whatever came before it", async () => {
+    const lines = ["judge=2,tool_ok", "tool_ok,ctx_high", '{"inputs":"ctx_high,judge=2"}', "0x0140", "judge=2,tool_ok"];
+    const alone = await Promise.all(lines.map(async (line) => (await record(line)).inputs[0]));
+    expect([...(await record(lines.join("\n"))).inputs]).to.deep.equal(alone);
+    await rejects(record("judge=1\njudge=2\njudge=1,judge=2"), { message: "line 3: judge is given twice" });
+  });
+
   it("take a trace", async () => expect(await record(text)).to.deep.equal(trace));
 
   it("name a bad line", () =>

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { getBit, setBit } from "../../src/netlist/bits.ts";
+import { SMALL_GATES } from "../../src/netlist/kernel.ts";
 import { decodePages, encodePages, traceHash } from "../../src/trace/pages.ts";
 import { findPayment } from "../../src/trace/payable.ts";
 import { columnBits, recordTrace, sliceTrace, tickAt } from "../../src/trace/trace.ts";
@@ -17,13 +18,15 @@ const sessions = fc
     nState: fc.integer({ min: 1, max: 70 }),
     nOut: fc.integer({ min: 1, max: 40 }),
     ticks: fc.integer({ min: 1, max: 600 }),
+    // The first is compiled, and the second runs from a table.
+    nand: fc.constantFrom(80, SMALL_GATES),
   })
   .map(({ seed, ticks, ...shape }) => {
     const random = seeded(seed);
-    const tablet = randomTablet(random, { ...shape, nand: 80 });
+    const tablet = randomTablet(random, shape);
     return { random, tablet, trace: randomSession(random, tablet, ticks) };
   });
-const holds = (property) => fc.assert(fc.property(sessions, property), { seed: 284, numRuns: 60 });
+const holds = (property) => fc.assert(fc.property(sessions, property), { seed: 284, numRuns: 100 });
 
 describe("replay", () => {
   const v3 = bundledTablet("agents-v3");
@@ -57,6 +60,17 @@ describe("replay", () => {
         [column, `${column === "outputs" ? "out" : "state"}${pin}`],
       ]);
     });
+  });
+
+  it("gives the same ticks before and after a middle-sized tablet is compiled, and audits them in small parts", () => {
+    const tablet = randomTablet(seeded(1), { nIn: 9, nOut: 35, nState: 70, nand: 3_000, reach: 40 });
+    const [early, late] = [700, 5_000].map((ticks) => randomSession(seeded(2), tablet, ticks));
+    expect(sliceTrace(late, 0, 700)).to.deep.equal(early);
+    tickAt(late, 4_999).outputs[0] ^= 1;
+    const verifier = createVerifier(tablet);
+    for (let pass = 0; pass < 90; pass++) expect(verifyTrace(tablet, late).firstBadTick).to.equal(4_999);
+    for (let from = 0; from < late.ticks; from += 7) verifier.push(sliceTrace(late, from, from + 7));
+    expect(verifier.result()).to.include({ ticks: 5_000, firstBadTick: 4_999 });
   });
 
   it("calls an empty trace and every proper prefix incomplete", () => {

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { loadTablet } from "../../files/tablets.ts";
-import { fieldsOf, type Pins, readField } from "../../netlist/pins.ts";
+import { fieldsOf, PIN_KINDS, type Pins, readField } from "../../netlist/pins.ts";
 import { step } from "../../netlist/step.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
 import { proveEquivalent } from "../../workshop/equiv.ts";
 import type { Row } from "../../workshop/graph.ts";
-import { bestPins, ownPins, PIN_KINDS } from "../../workshop/names.ts";
+import { bestPins, ownPins } from "../../workshop/names.ts";
 import { describeSeconds } from "../../workshop/time.ts";
 import { TABLET_HELP, type TabletOptions, wholeNumber, withTabletOptions } from "../options.ts";
 import { note, report, table } from "../output.ts";

@@ -8,7 +8,7 @@ import { bySource, type Nets, positionOf } from "../verilog/nets.ts";
 import type { Source } from "../verilog/sources.ts";
 import type { Bit, Cell } from "../verilog/yosys.ts";
 import { explainNesting, rewriteAssertions } from "./rewrite.ts";
-import { namedSignals } from "./signals.ts";
+import { namedSignals, type Signal } from "./signals.ts";
 
 /** An assertion, as literals over a row. */
 export interface Assertion {
@@ -33,20 +33,21 @@ export interface Compiled {
 const WRAPPER = "properties";
 
 /** Makes the first source a module, with a port for each signal that any source mentions. */
-function wrap([first, ...rest]: Source[], signals: ReadonlyMap<string, Literal[]>): Source[] {
+function wrap([first, ...rest]: Source[], signals: ReadonlyMap<string, Signal>): Source[] {
   const words = new Set([first, ...rest].flatMap(({ text }) => text.match(/\w+/g) ?? []));
-  const ports = [...signals].flatMap(([name, bits]) =>
-    words.has(name) ? `input [${bits.length - 1}:0] \\${name} ` : [],
-  );
+  const ports = [...signals].flatMap(([name, { field }]) => {
+    const { signed, pins, range = [pins.length - 1, 0] } = field;
+    return words.has(name) ? `input ${signed ? "signed " : ""}[${range.join(":")}] \\${name} ` : [];
+  });
   return [{ ...first, text: `module ${WRAPPER}(${ports.join(",")}); ${first.text} endmodule` }, ...rest];
 }
 
 /** Ties each input port to the tablet's signal of that name. */
-function bind(nets: Nets, signals: ReadonlyMap<string, Literal[]>): Map<Bit, Literal> {
+function bind(nets: Nets, signals: ReadonlyMap<string, Signal>): Map<Bit, Literal> {
   const bound = new Map<Bit, Literal>();
   for (const [name, { direction, bits }] of Object.entries(nets.module.ports)) {
     if (direction !== "input") continue;
-    const literals = signals.get(name) ?? nets.refuse(bits[0], unknownName(signals));
+    const { literals } = signals.get(name) ?? nets.refuse(bits[0], unknownName(signals));
     if (literals.length !== bits.length) {
       nets.refuse(bits[0], `is declared with ${plural(bits.length, "bit")}, but the tablet's has ${literals.length}`);
     }
@@ -55,13 +56,13 @@ function bind(nets: Nets, signals: ReadonlyMap<string, Literal[]>): Map<Bit, Lit
   return bound;
 }
 
-function unknownName(signals: ReadonlyMap<string, Literal[]>): string {
+function unknownName(signals: ReadonlyMap<string, Signal>): string {
   const names = [...signals.keys()];
   return `is not a pin of the tablet, which has ${names.slice(0, 64).join(", ")}${names.length > 64 ? ", ..." : ""}`;
 }
 
 /** Refuses what would be proved in the tablet's stead: a bit that it lacks, or a signal that only has a pin's name. */
-function refuseStandIns(written: Nets, warnings: string[], signals: ReadonlyMap<string, Literal[]>): void {
+function refuseStandIns(written: Nets, warnings: string[], signals: ReadonlyMap<string, Signal>): void {
   const outside = warnings.find((warning) => warning.includes("out of bounds"));
   if (outside) throw new TabletError(outside.replace(/: Setting .*/, "").replace(/`\\(.*)'/, "$1"));
   const inputs = new Set(written.ports("input"));

@@ -2,9 +2,9 @@ import { fileURLToPath } from "node:url";
 import { TabletError } from "../../errors.ts";
 import { bundledFile } from "../../files/tablets.ts";
 import { type Family, FAMILIES } from "../../netlist/known.ts";
-import { fieldsOf, type Pins } from "../../netlist/pins.ts";
+import { fieldsOf, PIN_KINDS, type Pins } from "../../netlist/pins.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { familyByCounts, PIN_KINDS } from "../names.ts";
+import { familyByCounts } from "../names.ts";
 import { readSources, type Source } from "../verilog/sources.ts";
 
 /** Whether a tablet has every field of a bundled one, whatever their widths and order. */
