@@ -7,7 +7,21 @@ import { build, type Plugin } from "esbuild";
 import { licences, ROOT } from "./licences.ts";
 
 /** What most commands load. As hundreds of small files these take longer to load than the commands take to run. */
-const BUNDLED = ["commander", "ms", "@exodus/bytes", "@noble/hashes", "viem", "ox", "zod"];
+const BUNDLED = [
+  "commander",
+  "ms",
+  "@exodus/bytes",
+  "@noble/hashes",
+  "viem",
+  "ox",
+  "zod",
+  "@ai-sdk/anthropic",
+  "@ai-sdk/openai",
+  "@ai-sdk/openai-compatible",
+  "@ai-sdk/provider",
+  "@modelcontextprotocol/client",
+  "undici",
+];
 
 /** Modules find workers and data by their own URL, so in the bundle each gets the URL of its twin in the library. */
 const keepModuleUrls: Plugin = {

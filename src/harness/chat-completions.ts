@@ -10,6 +10,7 @@ export function tidyChatReply({ choices, usage }: JsonObject): JsonObject {
   for (const choice of objectsIn(choices)) {
     choice.finish_reason ||= choice.error ? "error" : "stop";
     if (!isObject(choice.message)) continue;
+    choice.message.role = "assistant";
     for (const part of objectsIn(choice.message.content)) part.type ??= "text";
     for (const { function: called } of objectsIn(choice.message.tool_calls)) {
       if (isObject(called)) called.arguments = textOf(called.arguments ?? {});

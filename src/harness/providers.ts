@@ -136,8 +136,8 @@ export async function generate(endpoint: ModelEndpoint, { messages, tools, signa
     Object.assign(answer, { status: response.status, retryAfterMs: retryAfter >= 0 ? retryAfter * 1000 : undefined });
     const text = await readBody(response);
     if (response.status === 200 && text.trimStart().startsWith("{")) answer.whole = checkWhole(text, api);
-    else if (response.status !== 200 || !/^data:/m.test(text)) throw new TabletError(text);
-    return new Response(answer.whole ? "" : text);
+    if (answer.whole || response.status !== 200 || !/^data:/m.test(text)) throw new TabletError(text);
+    return new Response(text);
   }
 
   // The key is always given, or the providers would look for one in their own environment variables.
@@ -150,20 +150,24 @@ export async function generate(endpoint: ModelEndpoint, { messages, tools, signa
     providerOptions: { openai: { store: false } },
     includeRawChunks: api === "chat",
   };
+
+  /** If the reply is no stream, the provider is asked again for a whole one, and `send` gives it what has come. */
+  async function read(): Promise<Gathered> {
+    try {
+      return await gather((await model.doStream(options)).stream);
+    } catch (error) {
+      if (!answer.whole) throw error;
+      const whole = await model.doGenerate(options);
+      return { ...whole, raw: [whole.response?.body] };
+    }
+  }
+
   let result: Attempt["result"];
   try {
-    const streamed = await Promise.resolve(model.doStream(options))
-      .then(({ stream }) => gather(stream))
-      .catch((error: unknown) => (answer.whole ? undefined : Promise.reject(error as Error)));
-    const { content, finishReason, usage, raw } =
-      streamed && !answer.whole
-        ? streamed
-        : await model.doGenerate(options).then((it): Gathered => ({ ...it, raw: [it.response?.body] }));
-    const tokens = Math.max(
-      0,
-      (usage?.inputTokens.total ?? 0) + (usage?.outputTokens.total ?? 0),
-      Number(usage?.raw?.total_tokens) || 0,
-    );
+    const { content, finishReason, usage, raw } = await read();
+    const counted = (usage?.inputTokens.total ?? 0) + (usage?.outputTokens.total ?? 0);
+    // Some servers give only a total, and some count reasoning only there.
+    const tokens = Math.max(0, counted, Number(usage?.raw?.total_tokens) || 0);
     result = { content, finishReason, tokens: tokens || undefined, ...(api === "chat" && chatExtras(raw, content)) };
   } catch (error) {
     const what =

@@ -4,7 +4,7 @@ import { expect } from "chai";
 import { endpointOf } from "../../src/harness/endpoint.ts";
 import { parseTask } from "../../src/harness/index.ts";
 import { call } from "../support/model.ts";
-import { effect, fn, resultsOf, useTasks } from "./support.ts";
+import { effect, fn, never, resultsOf, useTasks } from "./support.ts";
 
 const chunk = (delta, finish_reason = null) => ({ choices: [{ delta, finish_reason }] });
 const callOf = (name, args = "{}") => ({ id: `call_${name}`, function: { name, arguments: args } });
@@ -179,6 +179,11 @@ describe("harness: model endpoints", () => {
       expect((await task.run({ resume: summary.session })).summary.ending.pay).to.equal(2);
     });
   }
+
+  it("asks again when the endpoint is silent for too long", async () => {
+    const task = await setUp((_, index) => (index ? "right" : never()), { model: { timeout: "1s" } });
+    expect((await task.run()).summary).to.include({ status: "finished", ticks: 2 });
+  });
 
   it("charges the budget for a reply that it throws away", async () => {
     const task = await setUp([{ text: "half", finishReason: "error" }, "right"]);

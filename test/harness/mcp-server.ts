@@ -1,5 +1,5 @@
 // A real MCP server, on standard input and output, or on loopback with the argument `http`.
-// With `new` it speaks only the protocol of 2026-07-28.
+// With `new` it speaks only the protocol of 2026-07-28. With an HTTP status it gives that to the first call.
 import { spawn } from "node:child_process";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -38,13 +38,13 @@ function build(authorization?) {
 const options = process.argv.includes("new") ? { legacy: "reject" } : {};
 if (process.argv[2] === "http") {
   const handler = createMcpHandler(({ requestInfo }) => build(requestInfo.headers.get("authorization")), options);
-  let expire = process.argv[3] === "expire";
+  let refusal = Number(process.argv[3]);
   const http = createServer(async (request, response) => {
     const { method, headers, url } = request;
     const body = method === "POST" ? await text(request) : undefined;
-    if (expire && body?.includes("tools/call")) {
-      expire = false;
-      return response.writeHead(404).end();
+    if (refusal && body?.includes("tools/call")) {
+      response.writeHead(refusal).end();
+      return void (refusal = 0);
     }
     const answer = await handler.fetch(new Request(`http://127.0.0.1${url}`, { method, headers, body }));
     response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());

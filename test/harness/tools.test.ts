@@ -247,21 +247,23 @@ describe("harness: tools", () => {
     }
   });
 
-  it("retries a call that an MCP server over HTTP turned away", async () => {
-    const server = start(process.execPath, [MCP_SERVER, "http", "expire"]);
-    try {
-      const [url] = await server.waitFor(/http\S+mcp/);
-      const task = await setUp([call("sum", { numbers: [1, 2] }), "right"], {
-        servers: { test: { url } },
-        tools: [mcp("sum")],
-      });
-      const { summary } = await task.run();
-      expect(task.ticks(summary.session)[2]).to.equal("tool_type=1 -> run_mcp");
-      expect(resultsOf(task.model.requests[1])).to.eql(["3"]);
-    } finally {
-      await server.stop();
-    }
-  });
+  for (const status of ["401", "404"]) {
+    it(`retries a call that an MCP server over HTTP turned away with ${status}`, async () => {
+      const server = start(process.execPath, [MCP_SERVER, "http", status]);
+      try {
+        const [url] = await server.waitFor(/http\S+mcp/);
+        const task = await setUp([call("sum", { numbers: [1, 2] }), "right"], {
+          servers: { test: { url } },
+          tools: [mcp("sum")],
+        });
+        const { summary } = await task.run();
+        expect(task.ticks(summary.session)[2]).to.equal("tool_type=1 -> run_mcp");
+        expect(resultsOf(task.model.requests[1])).to.eql(["3"]);
+      } finally {
+        await server.stop();
+      }
+    });
+  }
 
   it("starts an MCP server again to retry an idempotent call", async () => {
     const task = await setUp([call("crash")], {
