@@ -8,12 +8,11 @@ import { createSigner, externalSigner, type Signer } from "../chain/send.ts";
 import { parseAddress, parseHash } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
 import { findAllContracts, findContracts } from "../files/deployments.ts";
-import { readFileWith } from "../files/io.ts";
 import { accountFromKey, accountFromKeystore } from "../files/keys.ts";
 import { sendRecordsOnDisk } from "../files/sending.ts";
-import { decodeText } from "../netlist/text.ts";
 import { type ContractOptions, wholeNumber } from "./options.ts";
 import { note } from "./output.ts";
+import { keystorePassword, withPasswordFile } from "./password.ts";
 
 /** What {@link withSigner} gives an action. */
 export interface SignerOptions {
@@ -27,21 +26,14 @@ export interface SignerOptions {
 /** Adds the flags that choose who signs. A key itself is never an argument. */
 export function withSigner(command: Command): Command {
   const account = new Option("--account <n>", "a well-known account of a development chain (default: 0)");
-  return command
+  command
     .addOption(account.argParser(wholeNumber(0, 2 ** 31 - 1)).conflicts("keystore"))
-    .option("--keystore <file>", "an encrypted key file, in place of TABLET_PRIVATE_KEY")
-    .option("--password-file <file>", "the keystore's password (default: TABLET_KEYSTORE_PASSWORD, or a prompt)")
-    .option("--confirmations <n>", "blocks to wait for (default: 3, or 1 on a development chain)", wholeNumber(1));
-}
-
-async function keystorePassword({ passwordFile }: SignerOptions): Promise<string> {
-  if (passwordFile) return readFileWith(passwordFile, (bytes) => decodeText(bytes).split(/\r?\n/)[0]);
-  if (process.env.TABLET_KEYSTORE_PASSWORD !== undefined) return process.env.TABLET_KEYSTORE_PASSWORD;
-  if (!process.stdin.isTTY) throw new TabletError("give its password in --password-file or TABLET_KEYSTORE_PASSWORD");
-  const { default: prompt } = await import("@inquirer/password");
-  return prompt({ message: "Keystore password" }, { output: process.stderr }).catch(() => {
-    throw new TabletError("no password was given");
-  });
+    .option("--keystore <file>", "an encrypted key file, in place of TABLET_PRIVATE_KEY");
+  return withPasswordFile(command).option(
+    "--confirmations <n>",
+    "blocks to wait for (default: 3, or 1 on a development chain)",
+    wholeNumber(1),
+  );
 }
 
 async function accountFor(client: Client, options: SignerOptions): Promise<LocalAccount> {

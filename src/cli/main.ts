@@ -18,6 +18,7 @@ const COMMANDS: Record<string, string> = {
   step: "evaluate one tick",
   record: "run observations into a trace",
   verify: "replay traces and explain the first bad tick",
+  key: "make a keystore, or show its address",
   job: "open, grade, prove, claim, challenge and settle jobs",
   watch: "challenge every bad claim",
   build: "turn Verilog into a tablet",
