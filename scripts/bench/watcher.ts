@@ -1,12 +1,12 @@
 import { connect } from "../../src/chain/connect.ts";
 import { deployContracts } from "../../src/chain/contracts.ts";
-import { devSigner, skipTime } from "../../src/chain/dev.ts";
+import { devAccount, devSigner, skipTime } from "../../src/chain/dev.ts";
 import { escrowCall } from "../../src/chain/jobs.ts";
 import { storeTablet } from "../../src/chain/registry.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { formatCount } from "../../src/format.ts";
-import { createWatcher, type WatchEvent, watchOnce } from "../../src/watcher/index.ts";
+import { createWatcher, type WatchEvent, watchOnce, type WatchOptions } from "../../src/watcher/index.ts";
 import { controls, mixedPlans, postClaims, type Scene, sendAll } from "../../test/watcher/claims.ts";
 import { type Measurement, percentile, timeCall, timeCommand } from "./measure.ts";
 
@@ -36,8 +36,8 @@ async function firstPass({ contracts }: Scene, claims: number, runs: number): Pr
 }
 
 /** Times a pass that finds nothing new. */
-async function laterPass({ contracts }: Scene): Promise<number> {
-  const watcher = createWatcher(contracts);
+async function laterPass({ contracts }: Scene, options?: WatchOptions): Promise<number> {
+  const watcher = createWatcher(contracts, options);
   await watcher.pass();
   return timeCall(() => watcher.pass(), 3);
 }
@@ -76,7 +76,11 @@ export async function bench(): Promise<Measurement[]> {
     add(`later pass, 1,000 claims ${among}`, await laterPass(scene));
     const args = ["watch", "--once", "--account", "4", "--rpc", chain.url, "--escrow", contracts.escrow];
     const name = "tablet watch --once, 1,000 claims of which 100 are bad";
-    return [...results, await timeCommand(name, args, { runs: 1 })];
+    results.push(await timeCommand(name, args, { runs: 1 }));
+
+    const friend = { clients: [devAccount(6).address], only: true };
+    add("a client's pass, among 900 claims of others", await laterPass(scene, friend));
+    return results;
   } finally {
     await chain.stop();
   }

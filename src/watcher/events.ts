@@ -24,12 +24,24 @@ const LEVELS = {
 export type EventName = keyof typeof LEVELS;
 
 /** Why a transaction is not sent. */
-export type SkipReason = "report-only" | "bounty" | "budget" | "reserve" | "funds";
+export type SkipReason = "report-only" | "bounty" | "token" | "budget" | "reserve" | "funds";
 /** What an alarm is about. */
 export type AlarmReason = "node" | "stale" | "finality" | "trace" | "send" | "stuck" | "funds" | "paid";
 
+/** What keeps a watcher from saying that no bad claim stands. */
+export interface Outstanding {
+  /** Bad claims that are left alone. */
+  skipped: number;
+  /** Claims whose replay or transaction failed in this pass. */
+  failed: number;
+  /** Claims that wait for their turn, for a transaction to be mined, or for its confirmations. */
+  pending: number;
+  /** Bad claims that someone settled, since the start. */
+  lost: number;
+}
+
 /** Where things stand after a pass. */
-export interface Summary {
+export interface Summary extends Outstanding {
   block: number;
   /** The open claims that the watcher covers. */
   claims: number;
@@ -37,20 +49,15 @@ export interface Summary {
   bad: number;
   /** Claims that were not replayed. They count as neither honest nor bad. */
   unchecked: number;
-  /** Bad claims that are left alone. */
-  skipped: number;
-  /** Claims whose replay or transaction failed in this pass. */
-  failed: number;
-  /** Claims that wait for their turn, for a transaction to be mined, or for its confirmations. */
-  pending: number;
   /** Bad claims that are closed, but not yet in a finalized block. */
   unfinalized: number;
   /** Whether the node's newest block is too old to show the claims of now. */
   stale: boolean;
-  /** Since the start: our challenges and settlements that were mined, and bad claims that someone settled. */
+  /** Since the start: our challenges and settlements that were mined. */
   challenged: number;
   settled: number;
-  lost: number;
+  /** If clients were named: what is outstanding among their jobs and the signer's. */
+  named?: Outstanding;
 }
 
 /** What an event may say besides its message. */
@@ -108,7 +115,7 @@ export function createLog(onEvent: (event: WatchEvent) => void = () => {}): Log 
 
 /** A summary in plain words. Counts of zero are left out. */
 export function describeSummary(summary: Summary): string {
-  const counts = (...keys: (keyof Summary)[]): string =>
+  const counts = (...keys: Exclude<keyof Summary, "named">[]): string =>
     keys.flatMap((key) => (summary[key] ? `${summary[key]} ${key}` : [])).join(", ");
   const open = counts("honest", "bad", "unchecked");
   const sinceStart = counts("challenged", "settled", "lost");

@@ -1,8 +1,20 @@
 import type { Address } from "viem";
 import { type Client, DEV_CHAIN_ID } from "../chain/connect.ts";
+import type { Contracts } from "../chain/contracts.ts";
 import type { Signer } from "../chain/send.ts";
 import type { Token } from "../chain/tokens.ts";
+import { TabletError } from "../errors.ts";
 import type { WatchEvent } from "./events.ts";
+
+/** One deployment, or several on one chain, such as those of two releases. */
+export type Watched = Contracts | readonly Contracts[];
+
+/** The connection to what is watched. */
+export function clientOf(watched: Watched): Client {
+  const [first, ...rest] = [watched].flat();
+  if (first && rest.every(({ client }) => client.chain.id === first.client.chain.id)) return first.client;
+  throw new TabletError("a watcher needs one or more deployments, all on one chain");
+}
 
 /** What one whole token is worth, in wei. */
 export interface Price {
@@ -22,8 +34,10 @@ export interface WatchOptions {
   settle?: boolean;
   /** The balance that only the clients' jobs may use. */
   reserve?: bigint;
-  /** The most to spend in a day on others' jobs with no bounty of known worth. */
+  /** The most to spend in a day on others' jobs with no bounty of known worth. Without it, none is challenged. */
   budget?: bigint;
+  /** The folder in which what was spent of the budget is kept. By default `TABLET_HOME`, or `~/.agent-tablet`. */
+  home?: string;
   prices?: readonly Price[];
   /** Between passes. */
   interval?: number;

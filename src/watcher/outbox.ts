@@ -8,8 +8,10 @@ import type { Log } from "./events.ts";
 import { type Fees, type Market, outbid, readMarket } from "../chain/fees.ts";
 
 /** What a transaction is for. */
-export interface Errand {
-  action: "challenge" | "settle";
+export interface Action {
+  kind: "challenge" | "settle";
+  /** Names the claim among those of every escrow. */
+  key: string;
   job: Hex;
   tick?: number;
   /** Whether the job is one of those that the watcher serves first. */
@@ -17,7 +19,7 @@ export interface Errand {
 }
 
 /** Where a transaction would go, and what there is to pay for it. */
-export interface Place {
+export interface Position {
   nonce: number;
   fees: Fees;
   market: Market;
@@ -27,8 +29,8 @@ export interface Place {
 
 /** A nonce that is taken but not mined. */
 interface Slot {
-  /** Ours, oldest first, with no errand for a cancellation. None if an earlier run or another program took it. */
-  sent: { hash: Hex; errand?: Errand }[];
+  /** Ours, oldest first, with no action for a cancellation. None if an earlier run or another program took it. */
+  sent: { hash: Hex; action?: Action }[];
   /** Whether the last one is still wanted. */
   live: boolean;
   /** The highest bid that is known not to be enough. */
@@ -40,12 +42,12 @@ interface Slot {
 /** The account's unmined transactions. Its calls must not overlap. */
 export interface Outbox {
   /** Reads the nonces, balance and fees, and reports what was mined. */
-  sync(): Promise<Pick<Place, "market" | "available">>;
-  /** A place for an errand; none while its transaction is on its way, or must wait for others. */
-  place(errand: Errand): Promise<Place | undefined>;
-  send(errand: Errand, place: Place, transaction: Transaction): Promise<void>;
-  /** Gives up on these jobs' transactions, so that their nonces can be used again once they are stuck. */
-  release(unwanted: (job: Hex) => boolean): void;
+  sync(): Promise<Pick<Position, "market" | "available">>;
+  /** A position for an action; none while its transaction is on its way, or must wait for others. */
+  position(action: Action): Promise<Position | undefined>;
+  send(action: Action, position: Position, transaction: Transaction): Promise<void>;
+  /** Gives up on these claims' transactions, so that their nonces can be used again once they are stuck. */
+  release(unwanted: (key: string) => boolean): void;
   /** Cancels what holds up a wanted transaction. Only for a named client's sake does it spend the reserve. */
   unblock(reserve: bigint): Promise<void>;
 }
@@ -75,7 +77,7 @@ export function createOutbox(
   signer: Signer,
   stuckAfter: number,
   log: Log,
-  onMined: (errand: Errand, receipt: TransactionReceipt) => void,
+  onMined: (action: Action, receipt: TransactionReceipt) => void,
 ): Outbox {
   const { client, address } = signer;
   const slots = new Map<number, Slot>();
@@ -86,12 +88,12 @@ export function createOutbox(
   let holdUntil: number | undefined;
   let sentSinceSync = false;
 
-  const errandOf = (slot: Slot): Errand | undefined => slot.sent.at(-1)?.errand;
+  const actionOf = (slot: Slot): Action | undefined => slot.sent.at(-1)?.action;
   const isStuck = (slot: Slot): boolean => performance.now() >= slot.stuckAt;
   const isUsable = (slot?: Slot): boolean => !slot || (!slot.live && isStuck(slot));
   const emptySlot = (): Slot => ({ sent: [], live: false, cost: 0n, stuckAt: performance.now() + stuckAfter });
 
-  function placeAt(nonce: number): Place {
+  function positionAt(nonce: number): Position {
     const { market, balance } = account;
     const slot = slots.get(nonce);
     const available = [...slots.values()].reduce((rest, other) => (other === slot ? rest : rest - other.cost), balance);
@@ -104,8 +106,8 @@ export function createOutbox(
       client,
       sent.map(({ hash }) => hash),
     );
-    const errand = sent.find(({ hash }) => hash === receipt?.transactionHash)?.errand;
-    if (receipt && errand) onMined(errand, receipt);
+    const action = sent.find(({ hash }) => hash === receipt?.transactionHash)?.action;
+    if (receipt && action) onMined(action, receipt);
     return !!receipt;
   }
 
@@ -131,27 +133,27 @@ export function createOutbox(
     return { market, available: balance };
   }
 
-  async function place(errand: Errand): Promise<Place | undefined> {
+  async function position(action: Action): Promise<Position | undefined> {
     for (const [nonce, slot] of slots) {
-      if (errandOf(slot)?.job !== errand.job) continue;
+      if (actionOf(slot)?.key !== action.key) continue;
       slot.live = true;
       if (!isStuck(slot)) return undefined;
       if (slot.sent.length >= ALARM_AFTER_SENDS) {
         const message = `the transaction with nonce ${nonce} is still not mined`;
-        log.remind("alarm", message, { job: errand.job, reason: "stuck", nonce });
+        log.remind("alarm", message, { job: action.job, reason: "stuck", nonce });
       }
-      return placeAt(nonce);
+      return positionAt(nonce);
     }
     const isFull = (): boolean =>
-      [...slots.values()].filter(({ live }) => live).length >= IN_FLIGHT[errand.named ? "named" : "other"];
+      [...slots.values()].filter(({ live }) => live).length >= IN_FLIGHT[action.named ? "named" : "other"];
     if (isFull() && sentSinceSync) await sync();
     if (isFull() || performance.now() < (holdUntil ?? 0)) return undefined;
     let { nonce } = account;
     while (!isUsable(slots.get(nonce))) nonce++;
-    return placeAt(nonce);
+    return positionAt(nonce);
   }
 
-  async function send(errand: Errand | undefined, { nonce, fees }: Place, transaction: Transaction): Promise<void> {
+  async function send(action: Action | undefined, { nonce, fees }: Position, transaction: Transaction): Promise<void> {
     const earlier = slots.get(nonce);
     const slot = earlier ?? emptySlot();
     const { hash, fate, error } = await offer(signer, { ...transaction, nonce, ...fees });
@@ -163,28 +165,28 @@ export function createOutbox(
     }
     sentSinceSync = true;
     const repeated = slot.sent.at(-1)?.hash === hash;
-    const sent = repeated ? slot.sent : [...slot.sent, { hash, errand }];
-    slots.set(nonce, { ...emptySlot(), sent, fees, live: !!errand, cost: transaction.gas * fees.maxFeePerGas });
+    const sent = repeated ? slot.sent : [...slot.sent, { hash, action }];
+    slots.set(nonce, { ...emptySlot(), sent, fees, live: !!action, cost: transaction.gas * fees.maxFeePerGas });
     if (repeated) return;
-    const details = { job: errand?.job, tick: errand?.tick, hash, nonce };
-    if (!errand) log.say("cancelled", `nonce ${nonce} held up the rest, so ${hash} uses it up`, details);
-    else if (earlier) log.say("replaced", `nonce ${nonce} was stuck; ${errand.action} sent as ${hash}`, details);
-    else log.say("sent", `${errand.action} sent as ${hash}`, details);
+    const details = { job: action?.job, tick: action?.tick, hash, nonce };
+    if (!action) log.say("cancelled", `nonce ${nonce} held up the rest, so ${hash} uses it up`, details);
+    else if (earlier) log.say("replaced", `nonce ${nonce} was stuck; ${action.kind} sent as ${hash}`, details);
+    else log.say("sent", `${action.kind} sent as ${hash}`, details);
   }
 
-  function release(unwanted: (job: Hex) => boolean): void {
+  function release(unwanted: (key: string) => boolean): void {
     for (const slot of slots.values()) {
-      const errand = errandOf(slot);
-      if (errand && unwanted(errand.job)) slot.live = false;
+      const action = actionOf(slot);
+      if (action && unwanted(action.key)) slot.live = false;
     }
   }
 
   async function unblock(reserve: bigint): Promise<void> {
     for (let { nonce } = account; ; nonce++) {
-      const behind = [...slots].flatMap(([later, slot]) => (later > nonce && slot.live ? (errandOf(slot) ?? []) : []));
+      const behind = [...slots].flatMap(([later, slot]) => (later > nonce && slot.live ? (actionOf(slot) ?? []) : []));
       if (behind.length === 0) return;
       if (!isUsable(slots.get(nonce))) continue;
-      const spot = placeAt(nonce);
+      const spot = positionAt(nonce);
       const gas = await explained(() => client.estimateGas({ account: address, to: address }));
       const floor = behind.some(({ named }) => named) ? 0n : reserve;
       if (spot.available - gas * spot.fees.maxFeePerGas < floor) return;
@@ -192,5 +194,5 @@ export function createOutbox(
     }
   }
 
-  return { sync, place, send, release, unblock };
+  return { sync, position, send, release, unblock };
 }

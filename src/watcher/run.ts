@@ -1,9 +1,8 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Contracts } from "../chain/contracts.ts";
 import { ContractRefusedError } from "../chain/errors.ts";
 import { messageOf, TabletError } from "../errors.ts";
 import { createLog, describeSummary, type Log, REMINDER_MS, type Summary } from "./events.ts";
-import { timesOf, type WatchOptions } from "./options.ts";
+import { clientOf, timesOf, type Watched, type WatchOptions } from "./options.ts";
 import { createWatcher, type Watcher } from "./watcher.ts";
 
 /** The first wait after a failure or a transaction. It doubles while nothing improves. */
@@ -32,10 +31,10 @@ async function tryPass(watcher: Watcher, log: Log): Promise<Summary | TabletErro
  * Challenges every bad claim until `signal` stops it. No failure of the node or of a job ends it.
  * @example await watch(contracts, { signer, clients: [client], onEvent: console.log, signal });
  */
-export async function watch(contracts: Contracts, options: WatchOptions = {}): Promise<void> {
+export async function watch(watched: Watched, options: WatchOptions = {}): Promise<void> {
   const { signal } = options;
-  const { interval } = timesOf(contracts.client, options);
-  const [watcher, log] = [createWatcher(contracts, options), createLog(options.onEvent)];
+  const { interval } = timesOf(clientOf(watched), options);
+  const [watcher, log] = [createWatcher(watched, options), createLog(options.onEvent)];
   let said = { counts: "", time: 0 };
   let failures = 0;
   while (!signal?.aborted) {
@@ -59,10 +58,10 @@ export async function watch(contracts: Contracts, options: WatchOptions = {}): P
  * finality, and gives up after `timeout` without progress. Throws if its last pass failed.
  * @example exitStatus(await watchOnce(contracts, { signer })) === 0
  */
-export async function watchOnce(contracts: Contracts, options: WatchOptions = {}): Promise<Summary> {
+export async function watchOnce(watched: Watched, options: WatchOptions = {}): Promise<Summary> {
   const { signal } = options;
-  const { interval, timeout } = timesOf(contracts.client, options);
-  const [watcher, log] = [createWatcher(contracts, options), createLog(options.onEvent)];
+  const { interval, timeout } = timesOf(clientOf(watched), options);
+  const [watcher, log] = [createWatcher(watched, options), createLog(options.onEvent)];
   // Progress is a new low in what is left, so claims that keep arriving cannot keep this running.
   let best = { left: Infinity, time: performance.now() };
   for (let tries = 1; ; tries++) {
@@ -81,7 +80,11 @@ export async function watchOnce(contracts: Contracts, options: WatchOptions = {}
   }
 }
 
-/** 0 if no bad claim stands; 1 if one is left alone or was paid; otherwise 2 if something is unchecked or unfinished. */
-export function exitStatus({ skipped, lost, failed, pending, stale }: Summary): 0 | 1 | 2 {
-  return skipped || lost ? 1 : failed || pending || stale ? 2 : 0;
+/**
+ * 0 if no bad claim stands; 1 if one is left alone or was paid; otherwise 2 if something is unchecked or unfinished.
+ * If clients were named, only their jobs count: anyone can make a bad claim that is not worth a challenge.
+ */
+export function exitStatus(summary: Summary): 0 | 1 | 2 {
+  const { skipped, lost, failed, pending } = summary.named ?? summary;
+  return skipped || lost ? 1 : failed || pending || summary.stale ? 2 : 0;
 }

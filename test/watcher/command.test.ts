@@ -1,10 +1,11 @@
 import { expect } from "chai";
 import { generatePrivateKey, privateKeyToAddress } from "viem/accounts";
-import { connect } from "../../src/chain/connect.ts";
+import { chainTime, connect } from "../../src/chain/connect.ts";
 import { devSigner, skipTime } from "../../src/chain/dev.ts";
 import { listJobs } from "../../src/chain/jobs.ts";
 import { deployTablet } from "../../src/files/deployments.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
+import { startWorld } from "../support/chain.ts";
 import { scratch, startTablet, tablet as runTablet } from "../support/cli.ts";
 import { startHardhatNode } from "../support/hardhat.ts";
 import { postClaims } from "./claims.ts";
@@ -15,10 +16,10 @@ describe("tablet watch", () => {
   const stage = useStage();
   const once = (flags, options) => stage.cli(["watch", "--once", ...flags], options);
 
-  it("by default challenges a stranger's bad claims in coin and token, and ends before they are final", async () => {
+  it("challenges a stranger's bad claims in coin and, with a budget, in a token, and ends before they are final", async () => {
     const token = await approvedToken(stage);
     const ids = await stage.post(BAD, HONEST, { ...BAD, terms: { token, bond: 5_000_000n } });
-    const { status, stdout } = await once(["--account", 4]);
+    const { status, stdout } = await once(["--account", 4, "--budget", "0.1"]);
     expect(status).to.equal(0);
     expect(await stage.statuses(ids)).to.deep.equal(["fraud", "claimed", "fraud"]);
     expect(stdout).to.match(new RegExp(`^\\S+Z bad +job ${ids[0]}: tick 1 breaks the tablet's rules`, "m"));
@@ -41,7 +42,7 @@ describe("tablet watch", () => {
     const plans = [{ client, bond: 1n }, { token, bond: 10n ** 7n }, { bond: 1n }].map((terms) => ({ ...BAD, terms }));
     const ids = await stage.post(...plans);
     const flags = ["--client", "3,7", "--price", `${token.toLowerCase()}=0.001`, "--budget", "0", "--reserve", "1.5"];
-    expect((await once(["--account", 4, ...flags])).status).to.equal(1);
+    expect((await once(["--account", 4, ...flags])).status).to.equal(0);
     expect(await stage.statuses(ids)).to.deep.equal(["fraud", "fraud", "claimed"]);
   });
 
@@ -89,6 +90,32 @@ describe("tablet watch", () => {
       expect(stderr).to.match(message);
       expect(status).to.equal(2);
     }
+  });
+});
+
+describe("tablet watch on both releases", () => {
+  let world;
+  after(() => world.stop());
+
+  it("challenges and settles on each, also where one id is a job in both", async () => {
+    world = await startWorld({ release: 1 });
+    const { tablet, cwd } = world;
+    const all = [world.contracts, (await deployTablet(world.client, tablet, { cwd })).contracts];
+    expect(all.map(({ release }) => release)).to.deep.equal([1, 2]);
+    const terms = { salt: `0x${"11".repeat(32)}`, deadline: (await chainTime(world.node)) + 86_400 };
+    const post = (contracts) =>
+      postClaims({ contracts, tablet }, [{ ...BAD, terms }, HONEST, { calls: 200, wrong: 300 }]);
+    expect((await post(all[0]))[0]).to.equal((await post(all[1]))[0]);
+    const statuses = () => Promise.all(all.map(async (it) => (await listJobs(it)).map(({ status }) => status)));
+    const watch = (...flags) => world.cli(["watch", "--once", "--json", "--account", 4, ...flags]);
+
+    const run = await watch("--client", 0);
+    expect(run.status, run.stdout).to.equal(0);
+    expect(eventsOf(run).at(-1)).to.include({ challenged: 4, honest: 2 });
+    expect(await statuses()).to.deep.equal(Array(2).fill(["fraud", "claimed", "fraud"]));
+    await skipTime(world.node, 7200);
+    await watch("--settle");
+    expect(await statuses()).to.deep.equal(Array(2).fill(["fraud", "paid", "fraud"]));
   });
 });
 

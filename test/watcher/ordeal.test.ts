@@ -37,7 +37,7 @@ describe("tablet watch, among 200 mixed claims", () => {
     const allCaught = () => until("no bad claim stands", async () => (await standing()) === 0);
     const runs = [];
     const startWatcher = (account, rpc = proxy.url) => {
-      const flags = ["--json", "--account", account, "--rpc", rpc, "--interval", "200ms"];
+      const flags = ["--json", "--account", account, "--rpc", rpc, "--interval", "200ms", "--budget", 1];
       const run = startTablet(["watch", ...flags], { cwd: world.cwd });
       cleanups.push(run.stop);
       runs.push(run);

@@ -1,7 +1,10 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "chai";
 import { parseEther } from "viem";
 import { devAccount, skipTime } from "../../src/chain/dev.ts";
 import { readToken } from "../../src/chain/tokens.ts";
+import { accountFolder } from "../../src/files/sending.ts";
 import { exitStatus, watchOnce } from "../../src/watcher/index.ts";
 import { approvedToken, BAD, HONEST, named, useStage } from "./support.ts";
 
@@ -26,7 +29,7 @@ describe("the watcher's spending", () => {
 
   it("takes up a skipped claim when gas becomes cheap enough for its bounty", async () => {
     await stage.post(...bad({ bond: parseEther("0.01") }));
-    await stage.anvil.setNextBlockBaseFeePerGas({ baseFeePerGas: 100n * 10n ** 9n });
+    await stage.anvil.setNextBlockBaseFeePerGas({ baseFeePerGas: 60n * 10n ** 9n });
     await stage.anvil.mine({ blocks: 1 });
     const watcher = stage.watcher();
     expect(await stage.round(watcher)).to.include({ skipped: 1 });
@@ -58,20 +61,66 @@ describe("the watcher's spending", () => {
     expect(await stage.statuses(ids)).to.deep.equal(["claimed", "fraud", "fraud", "fraud", "fraud"]);
   });
 
-  it("by default gives tokens with no price a tenth of what it can spare", async () => {
-    const token = await approvedToken(stage);
-    await stage.post(...bad({ token }, 30));
-    const funds = parseEther("0.04");
-    await fund(funds);
-    const watcher = stage.watcher();
-    for (let i = 0; i < 3; i++) await stage.round(watcher);
-    expect(await stage.nonce()).to.be.within(1, 29);
-    expect((await balance()) >= funds - funds / 10n).to.equal(true);
+  it("spends nothing on a stranger's token unless it has a price or a budget", async () => {
+    await stage.post(...bad({ token: await approvedToken(stage) }));
+    expect(await once()).to.include({ skipped: 1 });
+    expect([reasons(), await stage.nonce()]).to.deep.equal([["token"], 0]);
+  });
+
+  it("keeps to one day's budget however often it starts, and has a new one the next day", async () => {
+    await stage.post(...bad({ token: await approvedToken(stage) }, 12));
+    const [funds, budget] = [await balance(), parseEther("0.001")];
+    await once({ budget });
+    const first = await stage.nonce();
+    expect(first).to.be.within(1, 11);
+    for (let run = 0; run < 3; run++) await once({ budget });
+    expect(await stage.nonce()).to.be.within(first, first + 1);
+    expect(funds - (await balance()) <= budget).to.equal(true);
     expect(reasons()).to.deep.equal(["budget"]);
 
     const ids = await stage.post(BAD);
-    await stage.round(watcher);
+    await once({ budget });
     expect(await stage.statuses(ids), "a paying claim needs no budget").to.deep.equal(["fraud"]);
+
+    const path = join(await accountFolder(stage.node, stage.challenger.address, stage.options.home), "budget.json");
+    const file = JSON.parse(readFileSync(path, "utf8"));
+    for (const charge of file.charges) charge.time -= 86_400_000;
+    writeFileSync(path, JSON.stringify(file));
+    expect((await once({ budget })).challenged).to.be.above(0);
+  });
+
+  it("serves a named client when the budget's file is damaged, and spends none of the budget", async () => {
+    const ids = await stage.post(...bad({ token: await approvedToken(stage) }), ...bad({ client: friend }));
+    writeFileSync(
+      join(await accountFolder(stage.node, stage.challenger.address, stage.options.home), "budget.json"),
+      "{",
+    );
+    expect(exitStatus(await once({ clients: [friend], budget: parseEther("1"), interval: 0.01 }))).to.equal(0);
+    expect(await stage.statuses(ids)).to.deep.equal(["claimed", "fraud"]);
+    expect(named(stage.events, "alarm")[0].message).to.contain("budget.json");
+  });
+
+  it("leaves a flood of dust on the node when it serves a client, and still takes a bounty that pays", async () => {
+    const token = await approvedToken(stage);
+    const dust = (count) => Array(count).fill({ ...BAD, calls: 0, terms: { bond: 1000n } });
+    const wanted = [...bad({ client: friend, bond: 1n }), BAD, ...bad({ token, bond: 10n ** 7n })];
+    const ids = await stage.post(wanted[0], ...dust(205), ...bad({ token, bond: 100n }), ...wanted.slice(1));
+    let bytes = 0;
+    stage.proxy.rule = async (call, forward) => {
+      const answer = await forward();
+      bytes += JSON.stringify(answer).length;
+      return answer;
+    };
+    const prices = [{ token: await readToken(stage.node, token), wei: parseEther("0.001") }];
+    const options = { clients: [friend], prices };
+    expect(await stage.watcher({ ...options, signer: undefined, only: true }).pass()).to.include({ claims: 1, bad: 1 });
+    const summary = await once(options);
+    expect([summary.challenged, exitStatus(summary)]).to.deep.equal([3, 0]);
+    expect(await stage.statuses([ids[0], ...ids.slice(-3)])).to.deep.equal(["fraud", "claimed", "fraud", "fraud"]);
+    expect(stage.requests("eth_getLogs")).to.have.length(4);
+    bytes = 0;
+    await stage.watcher(options).pass();
+    expect(bytes).to.be.below(20_000);
   });
 
   it("has a reserve by default, and raises an alarm below it", async () => {

@@ -83,6 +83,23 @@ describe("the watcher's transactions", () => {
     expect(await stage.nonce()).to.equal(1);
   });
 
+  for (const words of [
+    "could not replace existing tx",
+    "ReplacementNotAllowed",
+    "replacement transaction underpriced",
+  ]) {
+    it(`bids higher when the node says "${words}"`, async () => {
+      await post(BAD);
+      const watcher = stage.watcher(AT_ONCE);
+      stage.proxy.rule = ({ method }) =>
+        method === "eth_sendRawTransaction" && bids().length < 3 ? rpcError(-32000, words) : undefined;
+      for (let i = 0; i < 3; i++) await watcher.pass();
+      const [first, second, third] = bids().map(({ maxFeePerGas }) => maxFeePerGas);
+      expect([first < second, second < third, named(stage.events, "alarm")]).to.deep.equal([true, true, []]);
+      expect(await stage.round(watcher)).to.include({ challenged: 1 });
+    });
+  }
+
   it("cancels a stranded challenge that no longer pays, when it holds up a named client's", async () => {
     const terms = { client: friend, bond: 1n };
     const ids = await post({ ...BAD, terms: { bond: parseEther("0.002") } }, { ...BAD, terms });

@@ -6,6 +6,7 @@ import { getJob } from "../../src/chain/jobs.ts";
 import { send } from "../../src/chain/send.ts";
 import { createWatcher } from "../../src/watcher/index.ts";
 import { startWorld } from "../support/chain.ts";
+import { scratch } from "../support/cli.ts";
 import { deployToken } from "../support/tokens.ts";
 import { controls, postClaims } from "./claims.ts";
 import { startProxy } from "../support/proxy.ts";
@@ -47,7 +48,7 @@ export function useStage() {
     const signer = devSigner(client, 4);
     const events = [];
     const watched = { ...world.contracts, client };
-    const options = { signer, onEvent: (event) => events.push(event) };
+    const options = { signer, home: scratch(), onEvent: (event) => events.push(event) };
     const anvil = controls(world.node);
     Object.assign(stage, world, {
       ...{ proxy, events, watched, options, anvil },

@@ -8,7 +8,7 @@ import { parseAddress } from "../../chain/values.ts";
 import { TabletError, within } from "../../errors.ts";
 import { createLog } from "../../watcher/events.ts";
 import { exitStatus, type Price, watch, type WatchEvent, watchOnce, type WatchOptions } from "../../watcher/index.ts";
-import { contractsFor, partyAddress, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
+import { allContractsFor, partyAddress, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type ContractOptions, duration, withContracts, withRpc } from "../options.ts";
 import { report } from "../output.ts";
 
@@ -42,9 +42,9 @@ async function parsePrice(client: Client, coin: Token, text: string): Promise<Pr
   return { token: await readToken(client, address), wei };
 }
 
-async function prepare(options: Options): Promise<[Contracts, WatchOptions]> {
-  const contracts = await contractsFor(options);
-  const { client } = contracts;
+async function prepare(options: Options): Promise<[Contracts[], WatchOptions]> {
+  const contracts = await allContractsFor(options);
+  const [{ client }] = contracts;
   const coin = await readToken(client, NATIVE);
   const [reserve, budget] = (["reserve", "budget"] as const).map((name) => {
     const text = options[name];
@@ -70,7 +70,7 @@ async function run(options: Options): Promise<void> {
     process.exitCode = exitStatus(await watchOnce(contracts, { ...settings, onEvent }));
     return;
   }
-  // There is nothing to save, and the next run picks up any transaction on its way.
+  // Nothing is left to save, and the next run picks up any transaction on its way.
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(0));
   const log = createLog(onEvent);
   for (;;) {
@@ -92,7 +92,7 @@ export function register(command: Command): void {
     .addOption(new Option("--report-only", "send nothing; needs no key").conflicts("settle"))
     .option("--settle", "also settle honest claims whose window is over")
     .option("--reserve <amount>", "native coin kept for the named clients (default: 10 million gas)")
-    .option("--budget <amount>", "native coin a day for others' jobs with no bounty of known worth")
+    .option("--budget <amount>", "native coin a day for others' claims in tokens with no price (default: none)")
     .option("--price <token=amount>", "a token's worth in the native coin (repeatable)", collect)
     .option("--interval <duration>", "between passes (default: 15s, or 1s on a development chain)", upTo("30m"))
     .option("--stuck-after <duration>", "when to replace a transaction (default: 60s, or 5s)", upTo("30m"))
