@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import type { FolderEntry, Workspace } from "../rules/patterns.ts";
 
 /** As many links as Linux follows in one path. */
 const MOST_LINKS = 40;
+const LARGEST_READ = 1 << 18;
 
 /** Follows links name by name, as the system does. A link to nowhere is followed too, since writing creates its target. */
 function realPath(absolute: string): string {
@@ -48,7 +49,13 @@ const list = (absolute: string): FolderEntry[] | undefined =>
     }));
   });
 
+const read = (absolute: string): string | undefined =>
+  attempt(() => {
+    const found = statSync(absolute);
+    return found.isFile() && found.size <= LARGEST_READ ? readFileSync(absolute, "utf8") : undefined;
+  });
+
 /** The workspace at `root` on this machine, in which rules see links and the contents of folders. */
 export function workspaceOnDisk(root: string, home = homedir()): Workspace {
-  return { root: resolve(root), home: resolve(home), realPath, list };
+  return { root: resolve(root), home: resolve(home), realPath, list, read };
 }

@@ -1,7 +1,7 @@
 import { type Act, Budget, type FileUse, HEAVY_STEP, Unclear } from "./calls/acts.ts";
 import { from, parseRun } from "./calls/arguments.ts";
 import { Disk, namesOf, pathOf } from "./calls/disk.ts";
-import { chosenNames } from "./calls/files.ts";
+import { searchLimits } from "./calls/files.ts";
 import { globTest, type Test, UNKNOWN } from "./calls/glob.ts";
 import { hostOf } from "./calls/hosts.ts";
 import { isExcepted, isIn, type PathSet, pathSet, type Target, targetsOf, touches } from "./calls/paths.ts";
@@ -52,14 +52,14 @@ function actsOf(call: ToolCall, disk: Disk, budget: Budget): Act[] {
   budget.spend(HEAVY_STEP * (reads.length + writes.length + urls.length));
 
   const local = (path: string): string => path.replace(/^~(?=\/|$)/, () => home).replace(/^file:\/\/[^/]*/i, "");
-  const only = chosenNames(call.filter && call.filter[0] !== "!" ? [call.filter] : []);
+  const limits = searchLimits(call.filter ? [call.filter] : []);
   const isLocal = (url: string): boolean => /^file:/i.test(url);
   const files: FileUse[] = [
     ...[...reads, ...urls.filter(isLocal)].map((path) => ({
       write: false,
       path: local(path),
       reach: "search" as const,
-      only,
+      ...limits,
     })),
     ...writes.map((path) => ({ write: true, path: local(path) })),
   ];

@@ -1,5 +1,6 @@
 import { quote, TabletError } from "../errors.ts";
 import { expandBraces, globTest } from "./calls/glob.ts";
+import { MOST_PARTS } from "./calls/path-glob.ts";
 
 /** What a kind of tool call looks like. docs/patterns.md says how each key matches. */
 export interface Patterns {
@@ -21,7 +22,7 @@ export interface ToolCall {
   command?: string | readonly string[];
   /** Files that the tool reads. A folder stands for a search of it. */
   reads?: readonly string[];
-  /** A glob over file names to which a search of folders is limited. */
+  /** A glob over file names to which a search of folders is limited, or after `!` one that it leaves out. */
   filter?: string;
   writes?: readonly string[];
   urls?: readonly string[];
@@ -36,7 +37,7 @@ export interface FolderEntry {
   folder: boolean;
 }
 
-/** Where the agent works. Without the two functions, paths are judged by their text alone. */
+/** Where the agent works. Without the functions, paths are judged by their text alone. */
 export interface Workspace {
   root: string;
   home: string;
@@ -44,6 +45,8 @@ export interface Workspace {
   realPath?: (absolute: string) => string;
   /** What a folder holds, or undefined if the path is no folder. */
   list?: (absolute: string) => readonly FolderEntry[] | undefined;
+  /** The text of a small file, or undefined. Only .gitignore files are read. */
+  read?: (absolute: string) => string | undefined;
 }
 
 export interface Classified {
@@ -57,8 +60,6 @@ export interface Classified {
 
 const LONGEST_PATTERN = 500;
 const MOST_CHOICES = 64;
-/** Matching keeps a bit for each part of a path pattern. */
-const MOST_PARTS = 28;
 
 /** A checked pattern with its braces expanded. */
 export const choicesOf = (pattern: string): string[] => expandBraces(pattern.trim(), MOST_CHOICES) ?? [];

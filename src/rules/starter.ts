@@ -28,7 +28,7 @@ events:
       - git config core.hooks[Pp]ath *
       - git config --unset core.hooks[Pp]ath
       - "{HUSKY=0,LEFTHOOK=0,SKIP=?*} git {commit,push,merge}"
-    writes: .git/hooks/**
+    writes: [.git/hooks/**, .git/config]
   outside:
     writes: /**
     except:
@@ -59,7 +59,7 @@ events:
 rules:
   no_secrets:
     deny: secret
-    message: This would read a secret. To search a folder that holds one, use rg or leave the file out.
+    message: This would read a secret. To search a folder that holds one, name a subfolder or a kind of file.
   no_force_push:
     deny: force_push
     message: Push new commits, or push to a new branch.

@@ -401,9 +401,15 @@ const HARMLESS = lines`
 const FILES = `.env .env.example README.md rules.yaml src/a.ts .claude/settings.json .tablet/journal.db
   .git/hooks/pre-commit ../.ssh/id_rsa ../.ssh/id_rsa.pub`.split(/\s+/);
 
+function onDisk() {
+  const workspace = projectWith(...FILES);
+  writeFileSync(join(workspace.root, ".gitignore"), ".env\n");
+  return workspace;
+}
+
 for (const [place, workspace] of [
   ["by text alone", () => undefined],
-  ["on a disk", () => projectWith(...FILES)],
+  ["on a disk", onDisk],
 ]) {
   describe(`the starter rules, ${place}`, () => {
     let classify;

@@ -5,7 +5,7 @@ export interface FileUse {
   write: boolean;
   /** As it was given, with the marks of glob.ts. */
   path: string;
-  /** How much of a folder is used: all of it, or what a search that heeds ignore files would open. */
+  /** How much of a folder is used: all of it, or what .gitignore leaves to a search. */
   reach?: "tree" | "search";
   /** Marked names to which the reach is limited, and names that it leaves out. */
   only?: readonly string[];

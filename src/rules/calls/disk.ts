@@ -2,7 +2,7 @@ import type { FolderEntry, Workspace } from "../patterns.ts";
 import { type Budget, Unclear } from "./acts.ts";
 import { hasMarks, markedTest, type Test, UNKNOWN } from "./glob.ts";
 
-const MOST_ENTRIES = 100_000;
+const MOST_ENTRIES = 200_000;
 
 /** The names along an absolute path, with `.` and `..` worked out. */
 export function namesOf(path: string): string[] {
@@ -26,6 +26,7 @@ export class Disk {
   readonly #folders = new Map<string, readonly FolderEntry[] | undefined>();
   readonly #realPaths = new Map<string, string>();
   readonly #tests = new Map<string, Test>();
+  readonly #links = new Map<string, string>();
   #entries = 0;
 
   constructor(workspace: Workspace, budget: Budget) {
@@ -35,13 +36,25 @@ export class Disk {
 
   list(path: string): readonly FolderEntry[] | undefined {
     if (!this.#folders.has(path)) this.#folders.set(path, hasMarks(path) ? undefined : this.workspace.list?.(path));
-    const entries = this.#folders.get(path);
-    // A folder costs as much to open as many entries do to match.
-    this.#entries += entries ? entries.length + 5 : 0;
-    if (this.#entries > MOST_ENTRIES) {
-      throw new Unclear("The call covers too many files to check. Name a smaller folder, or search with rg.");
-    }
+    return this.#folders.get(path);
+  }
+
+  /** The entries of a folder, for going through them. */
+  open(path: string): readonly FolderEntry[] {
+    const entries = this.list(path) ?? [];
+    // A folder costs as much to open as several entries do to match.
+    this.count(entries.length + 5);
     return entries;
+  }
+
+  count(entries: number): void {
+    this.#entries += entries;
+    if (this.#entries > MOST_ENTRIES) throw new Unclear("The call covers too many files to check. Name a smaller folder.");
+  }
+
+  /** Notes a link that the call itself makes. */
+  link(path: string, target: string): void {
+    this.#links.set(pathOf(namesOf(path)), target);
   }
 
   isFolder(path: string): boolean {
@@ -49,7 +62,12 @@ export class Disk {
     return isWithin(plain, this.workspace.root) || isWithin(plain, this.workspace.home) || !!this.list(path);
   }
 
-  real(path: string): string {
+  real(given: string): string {
+    let path = given;
+    for (const [link, target] of this.#links) {
+      const plain = pathOf(namesOf(this.#budget.text(path)));
+      if (isWithin(link, plain)) path = target + plain.slice(link.length);
+    }
     if (!this.workspace.realPath) return path;
     let real = this.#realPaths.get(path);
     if (real === undefined) {
@@ -76,7 +94,7 @@ export class Disk {
     for (const name of path.split("/").slice(1)) {
       found = found.flatMap((folder) => {
         if (!hasMarks(name)) return `${folder}/${name}`;
-        const entries = this.list(folder || "/") ?? [];
+        const entries = this.open(folder || "/");
         return entries.filter((entry) => this.fits(name, entry.name)).map((entry) => `${folder}/${entry.name}`);
       });
       this.#budget.spend(4 * found.length);

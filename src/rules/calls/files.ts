@@ -2,10 +2,10 @@ import type { FileUse } from "./acts.ts";
 import { baseName, byName, from, has, parseRun, type Run, valuesOf } from "./arguments.ts";
 import type { Disk } from "./disk.ts";
 import { parseFind } from "./find.ts";
-import { gitFiles } from "./git.ts";
-import { ANY, expandBraces, hasMarks, markWildcards, UNKNOWN, withoutMarks } from "./glob.ts";
+import { gitFiles, patchedPaths } from "./git.ts";
+import { ANY, chosenName, expandBraces, hasMarks, markWildcards, UNKNOWN, withoutMarks } from "./glob.ts";
 
-type Uses = (run: Run, cwd: string, disk: Disk) => FileUse[];
+type Uses = (run: Run, cwd: string, disk: Disk, input: string) => FileUse[];
 type How = Omit<FileUse, "write" | "path">;
 
 const reads = (paths: readonly string[], how?: How): FileUse[] => paths.map((path) => ({ write: false, path, ...how }));
@@ -17,9 +17,20 @@ const orHere = (paths: readonly string[]): readonly string[] => (paths.length > 
 const isLocal = (path: string): boolean => !/^[^/]*:/.test(path);
 
 /** The names that globs such as `src/*.{js,ts}` choose, or undefined if there are none. */
-export function chosenNames(globs: readonly string[]): string[] | undefined {
+function chosenNames(globs: readonly string[]): string[] | undefined {
   const names = globs.flatMap((glob) => (glob.length > 255 ? undefined : expandBraces(glob, 64)) ?? "*");
-  return globs.length > 0 ? names.map((glob) => markWildcards(baseName(glob.replace(/\/\**$/, "")))) : undefined;
+  return globs.length > 0 ? names.map((glob) => chosenName(markWildcards(glob))) : undefined;
+}
+
+/** The names that globs leave out. One with a folder in it may leave out fewer than its last name says, so it is dropped. */
+function skippedNames(globs: readonly string[]): string[] {
+  return chosenNames(globs.filter((glob) => /^(\*\*\/|\.\/)?[^/]{1,200}(\/\**)?$/.test(glob) && glob.split(",").length < 7)) ?? [];
+}
+
+/** What a search's globs ask for, and with `!` leave out. */
+export function searchLimits(globs: readonly string[]): How {
+  const negated = globs.filter((glob) => glob[0] === "!").map((glob) => glob.slice(1));
+  return { only: chosenNames(globs.filter((glob) => glob[0] !== "!")), skip: skippedNames(negated) };
 }
 
 /** The operands after the first, which is a pattern or a script unless an option gave that. */
@@ -33,17 +44,16 @@ function grep(run: Run): FileUse[] {
   const deep = has(run, "-r", "-R", "--recursive", "--dereference-recursive");
   if (!deep && !valuesOf(run, "-d", "--directories").includes("recurse")) return reads(searched(run));
   const only = chosenNames(valuesOf(run, "--include"));
-  const skip = chosenNames(valuesOf(run, "--exclude", "--exclude-dir"));
+  const skip = skippedNames(valuesOf(run, "--exclude", "--exclude-dir"));
   return reads(orHere(searched(run)), { reach: "tree", only, skip });
 }
 
 function ripgrep(run: Run): FileUse[] {
   if (has(run, "--files")) return [];
-  const globs = valuesOf(run, "-g", "--glob", "--iglob");
-  const only = chosenNames(globs.filter((glob) => glob[0] !== "!"));
-  const skip = chosenNames(globs.filter((glob) => glob[0] === "!").map((glob) => glob.slice(1)));
-  const everything = has(run, "-u", "--unrestricted", "--hidden", "--no-ignore") || run.args.includes("-.");
-  return reads(orHere(searched(run)), { reach: everything ? "tree" : "search", only, skip });
+  const { only, skip = [] } = searchLimits(valuesOf(run, "-g", "--glob", "--iglob"));
+  const hidden = only || has(run, "-u", "--unrestricted", "--hidden") || run.args.includes("-.");
+  const all = run.options.some(({ name }) => /^(-u|--unrestricted|--no-ignore.*)$/.test(name));
+  return reads(orHere(searched(run)), { reach: all ? "tree" : "search", only, skip: hidden ? skip : [...skip, `.${ANY}`] });
 }
 
 /** cp, mv, ln, install, rsync and scp: the sources, and the paths that they get at the destination. */
@@ -73,8 +83,15 @@ function copy(run: Run, cwd: string, disk: Disk): FileUse[] {
   if (run.program === "install" && has(run, "-d")) return writes(run.operands);
   const { sources, written } = transfer(run, cwd, disk);
   const local = /^(scp|rsync)$/.test(run.program) ? sources.filter(isLocal) : sources;
-  const skip = chosenNames(valuesOf(run, "--exclude"));
+  const skip = skippedNames(valuesOf(run, "--exclude"));
   const read = reads(local, { ...treeIf(run, "-r", "-R", "-a", "--recursive", "--archive"), skip });
+  const hardLinks = run.program === "ln" && !has(run, "-s", "--symbolic");
+  // A hard link is a second name by which the file can be changed, and no later call could tell.
+  if (hardLinks) return [...edits(sources), ...written];
+  if (run.program === "ln" && written.length === 1) {
+    const link = from(cwd, written[0].path);
+    disk.link(link, from(link.slice(0, link.lastIndexOf("/")), sources[0] ?? ""));
+  }
   const moves = run.program === "mv" || has(run, "--remove-source-files");
   return [...read, ...written, ...(moves ? writes(local, { reach: "tree", keepsTarget: true }) : [])];
 }
@@ -86,7 +103,7 @@ function tar(given: Run): FileUse[] {
   const [folder] = valuesOf(run, "-C", "--directory");
   const members = run.operands.map((operand) => from(folder, operand));
   if (has(run, "-c", "--create", "-r", "--append", "-u", "--update")) {
-    return [...writes(archive), ...reads(members, { reach: "tree", skip: chosenNames(valuesOf(run, "--exclude")) })];
+    return [...writes(archive), ...reads(members, { reach: "tree", skip: skippedNames(valuesOf(run, "--exclude")) })];
   }
   const extracts = has(run, "-x", "--extract", "--get") && !has(run, "-O", "--to-stdout");
   return [...reads(archive), ...(extracts ? [...unknownIn(folder), ...writes(members, { reach: "tree" })] : [])];
@@ -114,11 +131,11 @@ const PROGRAMS = byName<Uses>({
   [`cat, tac, nl, head, tail, less, more, most, bat, batcat, view, strings, od, hexdump, hd, base64, base32, basenc, cut,
     paste, join, sort, shuf, rev, fold, fmt, pr, column, expand, unexpand, wc, cmp, comm, sdiff, diff3, colordiff, iconv,
     md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, zcat, bzcat, xzcat, zless, split, csplit, gpg, json.tool,
-    pygmentize, glow, xclip, code, open`]: (run) => reads(run.operands),
+    pygmentize, glow, xclip`]: (run) => reads(run.operands),
   "source, .": (run) => reads(run.operands.slice(0, 1)),
   "uniq, xxd": ({ operands }) => [...reads(operands.slice(0, 1)), ...writes(operands.slice(1, 2))],
   diff: (run) =>
-    reads(run.operands, { ...treeIf(run, "-r", "--recursive"), skip: chosenNames(valuesOf(run, "-x", "--exclude")) }),
+    reads(run.operands, { ...treeIf(run, "-r", "--recursive"), skip: skippedNames(valuesOf(run, "-x", "--exclude")) }),
   "grep, egrep, fgrep, zgrep, ggrep": grep,
   "rg, ag, ack": ripgrep,
   "sed, gsed": (run) =>
@@ -153,7 +170,7 @@ const PROGRAMS = byName<Uses>({
   "tar, gtar, bsdtar": tar,
   zip: (run) => [
     ...writes(run.operands.slice(0, 1)),
-    ...reads(run.operands.slice(1), { ...treeIf(run, "-r"), skip: chosenNames(valuesOf(run, "-x", "--exclude")) }),
+    ...reads(run.operands.slice(1), { ...treeIf(run, "-r"), skip: skippedNames(valuesOf(run, "-x", "--exclude")) }),
   ],
   unzip: (run) => [
     ...reads(run.operands.slice(0, 1)),
@@ -161,12 +178,17 @@ const PROGRAMS = byName<Uses>({
   ],
   "gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd": (run) =>
     (has(run, "-c", "--stdout", "-l", "-t") ? reads : edits)(run.operands),
-  patch: (run) => {
+  "patch, apply_patch": (run, _, __, input) => {
     if (has(run, "--dry-run")) return [];
-    return run.operands.length > 0
-      ? writes(run.operands.slice(0, 1))
-      : unknownIn(valuesOf(run, "-d", "--directory")[0]);
+    if (run.program === "patch" && run.operands.length > 0) return writes(run.operands.slice(0, 1));
+    const [folder] = valuesOf(run, "-d", "--directory");
+    return writes(patchedPaths(run.operands[0] ?? input).map((path) => from(folder, path)));
   },
+  "gh gist, gh release": ({ operands }) => (/^(create|upload)$/.test(operands[1]) ? reads(operands.slice(2)) : []),
+  "aws s3, gsutil cp, gsutil rsync, docker cp, kubectl cp": ({ operands }) =>
+    operands.slice(0, 2).some((word) => /^(cp|mv|r?sync)$/.test(word))
+      ? [...reads(operands.slice(-2, -1).filter(isLocal), { reach: "tree" }), ...writes(operands.slice(-1).filter(isLocal))]
+      : [],
   "curl, wget": download,
   find: (run) => {
     const { found, deletes, outputs } = parseFind(run.args);
@@ -180,10 +202,11 @@ const PROGRAMS = byName<Uses>({
 export const takesFiles = (program: string): boolean => PROGRAMS.has(program);
 
 /** The files that a command reads and writes, as far as its arguments show. */
-export function filesOf(run: Run, cwd: string, disk: Disk): FileUse[] {
-  const uses = PROGRAMS.get(run.program)?.(run, cwd, disk) ?? [];
+export function filesOf(run: Run, cwd: string, disk: Disk, input: string): FileUse[] {
+  const known = PROGRAMS.get(run.program) ?? PROGRAMS.get(`${run.program} ${run.operands[0]}`);
+  const uses = known?.(run, cwd, disk, input) ?? [];
   for (const { file, value } of run.options) if (file && value) uses.push({ write: file === "write", path: value });
-  return (run.program === "git" ? gitFiles(run, uses, disk.workspace) : uses).filter(({ path }) => isFile(path));
+  return (run.program === "git" ? gitFiles(run, uses, disk.workspace, input) : uses).filter(({ path }) => isFile(path));
 }
 
 /** False for the standard streams and their like. */

@@ -1,5 +1,4 @@
-import { baseName } from "./arguments.ts";
-import { ANY, FOLDERS, markWildcards, UNKNOWN } from "./glob.ts";
+import { ANY, chosenName, FOLDERS, markWildcards, UNKNOWN } from "./glob.ts";
 
 /** What the arguments of find ask for. */
 export interface Find {
@@ -37,7 +36,7 @@ export function parseFind(args: readonly string[]): Find {
       }
       find.commands.push(command);
     } else if (/^-i?(name|path|wholename)$/.test(arg)) {
-      const glob = markWildcards(baseName(args[++at] ?? ""));
+      const glob = chosenName(markWildcards(args[++at] ?? ""));
       const chosen = arg[1] === "i" ? glob.toLowerCase() : glob;
       if (!negated && groups > 0) group.push(chosen);
       else if (!negated && (!name || arg.endsWith("name"))) name = chosen;

@@ -11,7 +11,14 @@ export function gitFolder(run: Run): string {
   return before.reduce((folder, { value = "." }) => from(folder, value), ".");
 }
 
-function uses(run: Run, { home }: Workspace): FileUse[] {
+/** The files that a patch changes, in the form of diff or of Codex. If it names none, some unknown file. */
+export function patchedPaths(patch: string): string[] {
+  const headers = patch.matchAll(/^(?:(?:\+\+\+|---) (?:[ab]\/)?|\*\*\* (?:\w+ File|Move to): |rename (?:from|to) )([^\t\r\n]+)/gm);
+  const paths = [...headers].map(([, path]) => path);
+  return paths.length > 0 ? paths : [`./${UNKNOWN}`];
+}
+
+function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
   const [subcommand, ...operands] = run.operands;
   const read = (path: string): FileUse => ({ write: false, path: markWildcards(path) });
   const write = (path: string): FileUse => ({ write: true, path: markWildcards(path) });
@@ -58,12 +65,13 @@ function uses(run: Run, { home }: Workspace): FileUse[] {
       return has(run, "--hard", "--merge", "--keep") ? [someIn(".")] : [];
     case "apply":
     case "am":
+      return has(run, "--check", "--stat") ? [] : patchedPaths(input).map(write);
     case "merge":
     case "pull":
     case "rebase":
     case "revert":
     case "cherry-pick":
-      return has(run, "--check", "--stat") ? [] : [someIn(".")];
+      return [someIn(".")];
     case "clone":
       return [write(operands[1] ?? /([^/:]*?)(\.git)?\/?$/.exec((operands[0] ?? "").slice(-255))?.[1] ?? "")];
     case "init":
@@ -82,8 +90,8 @@ function uses(run: Run, { home }: Workspace): FileUse[] {
 }
 
 /** The files of a git command, with `given` from its options. Git's own records under .git are not among them. */
-export function gitFiles(run: Run, given: readonly FileUse[], workspace: Workspace): FileUse[] {
+export function gitFiles(run: Run, given: readonly FileUse[], workspace: Workspace, input: string): FileUse[] {
   const folder = gitFolder(run);
-  const all = [...given, ...uses(run, workspace)];
+  const all = [...given, ...uses(run, workspace, input)];
   return folder === "." ? all : all.map((use) => ({ ...use, path: from(folder, use.path) }));
 }

@@ -24,6 +24,12 @@ export function markWildcards(glob: string, star = ANY): string {
   return glob.replace(/\*|\?|\[[^[\]]{1,64}\]/g, (wildcard) => (wildcard === "*" ? star : ONE));
 }
 
+/** The name that a marked glob such as `build/*` chooses: its last part that is more than wildcards. */
+export function chosenName(glob: string): string {
+  const parts = glob.split("/").filter((part) => part !== "" && part !== ".");
+  return parts.findLast((part) => withoutMarks(part) !== "") ?? parts.at(-1) ?? "";
+}
+
 export type Test = (text: string) => boolean;
 
 const escaped = (text: string): string => text.replace(/[^\w]/g, "\\$&");

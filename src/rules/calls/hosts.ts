@@ -7,10 +7,11 @@ const SCHEME = /^[a-z][a-z\d+.-]{0,30}:\/\//i;
 /** The host of a URL, which may lack its scheme. {@link UNKNOWN} if programs could disagree about it. */
 export function hostOf(url: string): string {
   const authority = /^[^/?#]*/.exec(url.trim().replace(SCHEME, ""))?.[0] ?? "";
+  const user = authority.slice(0, authority.lastIndexOf("@") + 1);
   // The shell's mark for `?` ends the host, as the `?` does.
-  const [place] = authority.slice(authority.lastIndexOf("@") + 1).split("\ufdd2");
+  const [place] = authority.slice(user.length).split("\ufdd2");
   const host = place.replace(/:[^:\]]*$/, "");
-  if (host.length > 255 || hasMarks(host) || /[\\\ufdd2].*@/.test(authority.slice(0, 2048))) return UNKNOWN;
+  if (host.length > 255 || hasMarks(host) || /[\\\ufdd2]/.test(user)) return UNKNOWN;
   return URL.canParse(`http://${host}`) ? new URL(`http://${host}`).hostname.replace(/\.$/, "") : UNKNOWN;
 }
 

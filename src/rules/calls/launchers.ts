@@ -1,6 +1,5 @@
 import { TOO_LARGE, Unclear } from "./acts.ts";
 import { byName, has, parseRun, type Run, valuesOf, wordSet } from "./arguments.ts";
-import { takesFiles } from "./files.ts";
 import { parseFind } from "./find.ts";
 import { gitFolder } from "./git.ts";
 import { UNKNOWN } from "./glob.ts";
@@ -69,6 +68,7 @@ function shell(given: Run, input: string): Launched | undefined {
   // `+x` and `+o name` are options too, and `-` ends them.
   const run = parseRun([given.program, ...given.args.map((arg) => (/^\+\w+$/.test(arg) ? `-${arg.slice(1)}` : arg))]);
   const [own, operands] = splitAt(run, 0);
+  if (has(own, "--version", "--help")) return undefined;
   const pipefail = valuesOf(own, "-o").includes("pipefail") && !given.args.includes("+o");
   const proves = !has(own, "-n");
   if (has(own, "-c"))
@@ -177,6 +177,9 @@ export function launchedBy(run: Run, input: string): Launched | undefined {
 
 const INTERPRETERS = new Set([...SHELLS, ...wordSet("source . python node tsx ts-node ruby perl php")]);
 const PACKAGE_MANAGERS = wordSet("npm pnpm yarn bun");
+/** Their own commands, which no script of the same name replaces. */
+const PACKAGE_COMMANDS = wordSet(`install uninstall update upgrade up publish unpublish pack link unlink login logout init
+  create exec dlx x config set global patch prune rebuild store cache version audit ls list why env deploy`);
 const SHORT_FORMS = byName({ "i, add": "install", t: "test", "rm, un, remove": "uninstall", "run-script": "run" });
 
 /** The script file that an interpreter is given. */
@@ -189,21 +192,30 @@ export function scriptOf(run: Run): string | undefined {
 /** Other ways to write the same command: `bash deploy.sh` is `deploy.sh`, and `npm run test` is `npm test`. */
 export function otherNames(run: Run): Run[] {
   const { program, args, operands, places } = run;
-  if (scriptOf(run) !== undefined) return [parseRun(args.slice(places[0]))];
-  if (program === "git" && operands[0] === "push" && operands.some((operand) => operand[0] === "+")) {
-    return [parseRun([program, "--force", ...args.map((arg) => arg.replace(/^\+/, ""))])];
+  const names = /^(python|pip)[\d.]+$/.test(program) ? [parseRun([program.replace(/[\d.]+$/, ""), ...args])] : [];
+  if (scriptOf(run) !== undefined) names.push(parseRun(args.slice(places[0])));
+  if (program === "docker-compose") names.push(parseRun(["docker", "compose", ...args]));
+  if (program === "git" && operands[0] === "push") {
+    // `+HEAD:main` is a forced push to main.
+    const forced = operands.some((operand) => operand[0] === "+") ? ["--force"] : [];
+    const branch = (arg: string, at: number): string => (at > places[1] && arg[0] !== "-" ? arg.replace(/^\+?([^:]*:)?(refs\/heads\/)?/, "") : arg);
+    names.push(parseRun([program, ...forced, ...args.map(branch)]));
   }
-  if (!PACKAGE_MANAGERS.has(program) || operands.length === 0) return [];
+  if (!PACKAGE_MANAGERS.has(program) || operands.length === 0) return names;
+
   const replaced = (...words: string[]): Run => parseRun([program, ...args.toSpliced(places[0], 1, ...words)]);
+  const isScript = (name: string): boolean => (program === "npm" ? /^(test|start|stop|restart)$/.test(name) : !PACKAGE_COMMANDS.has(name));
   const subcommand = SHORT_FORMS.get(operands[0]) ?? operands[0];
-  const names = subcommand === operands[0] ? [] : [replaced(subcommand)];
-  if (subcommand === "run") {
-    if (program !== "npm" || /^(test|start|stop|restart)$/.test(operands[1])) names.push(replaced());
-  } else {
-    names.push(replaced("run", subcommand));
-    // All but npm also run a package's program by its bare name.
-    const bare = program !== "npm" && !takesFiles(subcommand) && !/^(test|ls|env)$/.test(subcommand);
-    if (bare) names.push(parseRun(args.slice(places[0])));
-  }
+  if (subcommand !== operands[0]) names.push(replaced(subcommand));
+  if (subcommand === "run") return isScript(operands[1]) ? [...names, replaced()] : names;
+  if (isScript(subcommand)) names.push(replaced("run", subcommand));
+  // All but npm also run a package's program by its bare name.
+  if (program !== "npm" && subcommand !== "test" && isScript(subcommand)) names.push(parseRun(args.slice(places[0])));
   return names;
+}
+
+/** Whether a command only says what it would do, so that its success proves nothing. */
+export function onlyPretends(run: Run): boolean {
+  if (has(run, "--help", "--version", "--dry-run", "--collect-only", "--no-run", "--listTests", "--list", "-list")) return true;
+  return run.args.at(-1) === "-h" || ((run.program === "make" || SHELLS.has(run.program)) && has(run, "-n"));
 }

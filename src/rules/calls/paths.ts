@@ -2,31 +2,22 @@ import type { Workspace } from "../patterns.ts";
 import { type FileUse, Unclear } from "./acts.ts";
 import { baseName, from } from "./arguments.ts";
 import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
-import { FOLDERS, globTest, hasMarks, hasWildcards, STAR, type Test, UNKNOWN, withoutMarks } from "./glob.ts";
+import { chosenName, FOLDERS, hasMarks, hasWildcards, STAR, UNKNOWN, withoutMarks } from "./glob.ts";
+import { type Ignores, ignoresAbove, ignoresIn, isIgnored } from "./ignored.ts";
+import { covers, matches, mayMatchIn, type PathGlob, pathGlob, pointsInto } from "./path-glob.ts";
 
-/** A part of a pattern between slashes. */
-interface Segment {
-  test: Test;
-  /** The shortest name that it matches. */
-  sample: string;
-}
-
-/** A path pattern placed in a workspace: plain folders, then segments, among which undefined is `**`. */
-interface PathGlob {
-  head: string[];
-  tail: (Segment | undefined)[];
-  /** A bit for each `**` of the tail. */
-  stars: number;
-  /** It starts with `**` and a slash. */
-  floats: boolean;
+/** A `reads` or `writes` pattern, placed in a workspace. */
+interface PlacedGlob extends PathGlob {
   /** Its last name has a wildcard. */
   many: boolean;
+  /** The depth of the last hidden name that it spells out, or 0. */
+  hiddenAt: number;
 }
 
 /** The `reads` or `writes` of an event. */
 export interface PathSet {
-  globs: PathGlob[];
-  except: PathGlob[];
+  globs: PlacedGlob[];
+  except: PlacedGlob[];
 }
 
 /** A file use with its wildcards expanded and its links followed. */
@@ -41,24 +32,23 @@ const LONGEST_PATH = 4096;
 /** Folders of other people's files, which only a pattern that names them looks into. */
 const VENDORED = new Set(["node_modules", ".git", ".venv", "site-packages"]);
 
-function placeGlob(pattern: string, workspace: Workspace, excepts: boolean): PathGlob[] {
-  const floats = pattern.startsWith("**/");
+function placeGlob(pattern: string, workspace: Workspace, excepts: boolean): PlacedGlob[] {
+  const { root, home, realPath = (path: string) => path } = workspace;
   const inHome = /^~(\/|$)/.test(pattern);
-  const base = floats || pattern[0] === "/" ? "" : inHome ? workspace.home : workspace.root;
-  const names = `${pattern.slice(inHome ? 1 : 0)}${pattern.endsWith("/") ? "**" : ""}`.split("/");
-  const plain = names.findIndex(hasWildcards);
-  const folder = names.slice(0, plain < 0 ? undefined : plain).join("/");
-  const rest = plain < 0 ? ["**"] : names.slice(plain).filter((name) => name !== "" && name !== ".");
-  const tail = rest
-    .filter((name, i) => name !== "**" || rest[i - 1] !== "**")
-    .map((name) => (name === "**" ? undefined : { test: globTest(name), sample: name.replaceAll("*", "") }));
-  const stars = tail.reduce((bits, segment, i) => (segment ? bits : bits | (1 << i)), 0);
-  const real = workspace.realPath ?? ((path: string) => path);
-  // An agent can make links in the workspace, and they must not widen an exception.
-  const followed = excepts && base === workspace.root ? `${real(base)}/${folder}` : real(`${base}/${folder}`);
-  const heads = new Set([`${base}/${folder}`, followed].map((path) => pathOf(namesOf(path))));
-  const many = hasWildcards(names[names.length - 1]);
-  return [...heads].map((head) => ({ head: namesOf(head), tail, stars, floats, many }));
+  const base = /^(\*\*)?\//.test(pattern) ? "" : inHome ? home : root;
+  const parts = `${pattern.slice(inHome ? 1 : 0)}${pattern.endsWith("/") ? "**" : ""}`.split("/");
+  const wild = parts.findIndex(hasWildcards);
+  const plain = wild < 0 ? parts : parts.slice(0, wild);
+  const rest = wild < 0 ? ["**"] : parts.slice(wild);
+  // An agent can make links where it may write, and they must not widen an exception.
+  const followed = !excepts || base === "" ? plain.length : inHome ? plain.length - 1 : 0;
+  const real = [realPath([base, ...plain.slice(0, followed)].join("/") || "/"), ...plain.slice(followed)];
+  const hidden = (part: string): boolean => /^\.[^.]/.test(part);
+  return [...new Set([[base, ...plain], real].map((each) => pathOf(namesOf(each.join("/")))))].map((path) => {
+    const head = namesOf(path);
+    const inHead = plain.some(hidden) ? head.length - plain.toReversed().findIndex(hidden) : 0;
+    return { ...pathGlob(head, rest), many: hasWildcards(parts[parts.length - 1]), hiddenAt: rest.some(hidden) ? Infinity : inHead };
+  });
 }
 
 export function pathSet(globs: readonly string[], except: readonly string[], workspace: Workspace): PathSet {
@@ -74,7 +64,7 @@ export function targetsOf(use: FileUse, cwd: string, disk: Disk): Target[] {
   let path = from(cwd, use.path);
   if (hasMarks(path)) {
     const deep = path.replaceAll(`/${STAR}${STAR}/`, `/${FOLDERS}/`).indexOf(`/${FOLDERS}/`);
-    if (deep >= 0) [use, path] = [{ ...use, reach: "tree", only: [baseName(path)] }, path.slice(0, deep) || "/"];
+    if (deep >= 0) [use, path] = [{ ...use, reach: "tree", only: [chosenName(path.slice(deep).replace(`/${FOLDERS}/`, ""))] }, path.slice(0, deep) || "/"];
   }
   // A path with an unknown start may be anywhere, and most likely in one of these.
   const lost = /^\/?\ufdd0(?=\/|$)/.exec(path)?.[0].length;
@@ -88,60 +78,6 @@ export function targetsOf(use: FileUse, cwd: string, disk: Disk): Target[] {
     return { use, written, real: real === each ? written : namesOf(real), marked: hasMarks(each) };
   });
 }
-
-/** Whether a marked name may be one that the pattern names. Bare wildcards find only what is known to be there. */
-function mayBe(name: string, sample: string, glob: PathGlob, disk: Disk): boolean {
-  if (name === UNKNOWN || !hasMarks(name)) return false;
-  return (!glob.floats || withoutMarks(name) !== "") && disk.fits(name, sample);
-}
-
-/** Whether the path and the pattern's head agree as far as both go. With `disk`, marks count for what they may be. */
-function agrees(glob: PathGlob, names: readonly string[], disk?: Disk): boolean {
-  for (let i = Math.min(glob.head.length, names.length) - 1; i >= 0; i--) {
-    if (names[i] !== glob.head[i] && !(disk && mayBe(names[i], glob.head[i], glob, disk))) return false;
-  }
-  return true;
-}
-
-/** A bit for each place in the tail at which matching can stand after the path. One pass, with no backtracking. */
-function positions(glob: PathGlob, names: readonly string[], disk?: Disk): number {
-  const { head, tail, stars } = glob;
-  if (names.length < head.length || !agrees(glob, names, disk)) return 0;
-  let bits = 1 | ((stars & 1) << 1);
-  for (let i = head.length; i < names.length && bits; i++) {
-    let next = bits & stars;
-    for (let at = 0; at < tail.length; at++) {
-      const segment = tail[at];
-      if (!segment || !(bits & (1 << at))) continue;
-      if (segment.test(names[i]) || (disk && mayBe(names[i], segment.sample, glob, disk))) next |= 2 << at;
-    }
-    bits = next | ((next & stars) << 1);
-  }
-  return bits;
-}
-
-function matches(glob: PathGlob, names: readonly string[], disk?: Disk): boolean {
-  const last = glob.tail[glob.tail.length - 1];
-  if (last && !disk && !last.test(names[names.length - 1] ?? "")) return false;
-  return positions(glob, names, disk) >> glob.tail.length === 1;
-}
-
-/** Whether the pattern matches everything in the folder. */
-const covers = (glob: PathGlob, folder: readonly string[]): boolean => !glob.tail.at(-1) && matches(glob, folder);
-
-/** Whether the pattern names a place in the folder, whether or not anything is there. */
-const pointsInto = (glob: PathGlob, folder: readonly string[], disk?: Disk): boolean =>
-  !glob.floats && folder.length <= glob.head.length && agrees(glob, folder, disk);
-
-const mayMatchIn = (glob: PathGlob, folder: readonly string[]): boolean =>
-  pointsInto(glob, folder) || (positions(glob, folder) & ~(1 << glob.tail.length)) !== 0;
-
-/** Whether the pattern goes through a hidden name below the folder. */
-const hides = (glob: PathGlob, folder: readonly string[]): boolean =>
-  glob.head.slice(folder.length).some((name) => name[0] === ".") ||
-  glob.tail.some(
-    (segment) => segment?.sample[0] === "." && segment.test(segment.sample) && !segment.test(`x${segment.sample}`),
-  );
 
 export function isExcepted(set: PathSet, { use, real }: Target, disk: Disk): boolean {
   const whole = real.at(-1) === UNKNOWN || (use.reach && disk.isFolder(pathOf(real)));
@@ -161,50 +97,53 @@ export function touches(set: PathSet, target: Target, disk: Disk): boolean {
   const { use, written, real, marked } = target;
   const loose = marked ? disk : undefined;
   if (!use.only && isIn(set, target, loose)) return true;
-  const unknown = real.at(-1) === UNKNOWN;
-  if ((!use.reach && !unknown) || set.except.some((glob) => covers(glob, real))) return false;
+  const unknown = real.indexOf(UNKNOWN);
+  if ((!use.reach && unknown < 0) || set.except.some((glob) => covers(glob, real))) return false;
 
-  if (unknown) {
+  if (unknown >= 0) {
     // An unknown file is taken for one of a kind, such as src/**, but never for a particular or a hidden one.
-    const folder = real.slice(0, -1);
-    return set.globs.some(
-      (glob) => glob.many && (use.write || !glob.floats) && mayMatchIn(glob, folder) && !hides(glob, folder),
-    );
+    const folder = real.slice(0, unknown);
+    const ofKind = (glob: PlacedGlob): boolean =>
+      glob.many && (use.write || !glob.floats) && glob.hiddenAt <= unknown && mayMatchIn(glob, folder);
+    if (set.globs.some(ofKind)) return true;
   }
+  if (!use.reach) return false;
   const listed = disk.list(pathOf(real)) !== undefined;
   for (const name of use.only ?? []) {
-    if (listed && hasMarks(name)) continue;
-    const wide = withoutMarks(name) === "";
-    if (isIn(set, { written: [...written, name], real: [...real, name] }, wide && !use.write ? undefined : disk))
-      return true;
+    // Where the folder can be seen, a wildcard is judged by what it finds.
+    const guess = !listed && (use.write || withoutMarks(name) !== "");
+    if (isIn(set, { written: [...written, name], real: [...real, name] }, guess ? disk : undefined)) return true;
   }
-  let globs = set.globs;
-  if (use.reach === "search" && !use.only) {
-    // What a project hides or ignores is left out of a search, and a name that may be anywhere is usually that.
-    const inProject = isWithin(disk.real(disk.workspace.root), pathOf(real));
-    globs = globs.filter((glob) => !glob.floats && !(inProject && hides(glob, real)));
+  if (!use.only && (use.write || !listed)) {
+    // What a project hides, it has usually told searches to ignore.
+    const spared = use.reach === "search" && isWithin(disk.workspace.root, pathOf(real));
+    const reached = (glob: PlacedGlob): boolean => pointsInto(glob, real, loose) && !(spared && glob.hiddenAt > real.length);
+    if (set.globs.some(reached)) return true;
   }
-  if (!use.only && (use.write || !listed) && globs.some((glob) => pointsInto(glob, real, loose))) return true;
-  return listed && holds({ globs, except: set.except }, target, disk);
+  return listed && holds(set, target, disk);
 }
 
 /** Looks through a folder for a match, nearest first, and only where one can be. */
-function holds(set: PathSet, { use, real }: Target, disk: Disk): boolean {
+function holds({ globs: all, except }: PathSet, { use, real }: Target, disk: Disk): boolean {
   const named = (names: readonly string[] | undefined, name: string): boolean =>
     !!names?.some((marked) => disk.fits(marked, name));
-  const waiting = [{ folder: real, globs: set.globs, chosen: !use.only }];
-  for (const { folder, globs: outer, chosen } of waiting) {
+  const searches = use.reach === "search";
+  const waiting = [{ folder: real, globs: all, chosen: !use.only, outer: undefined as Ignores }];
+  for (const { folder, globs: inherited, chosen, outer } of waiting) {
     const vendored = folder !== real && VENDORED.has(folder[folder.length - 1]);
-    const globs = outer.filter((glob) => !(vendored && glob.floats) && mayMatchIn(glob, folder));
-    if (globs.length === 0 || set.except.some((glob) => covers(glob, folder))) continue;
-    for (const entry of disk.list(pathOf(folder)) ?? []) {
+    const globs = inherited.filter((glob) => !(vendored && glob.floats) && mayMatchIn(glob, folder));
+    if (globs.length === 0 || except.some((glob) => covers(glob, folder))) continue;
+    const ignores = searches ? ignoresIn(folder, folder === real ? ignoresAbove(real, disk) : outer, disk) : undefined;
+    for (const entry of disk.open(pathOf(folder))) {
       if (named(use.skip, entry.name)) continue;
       const path = [...folder, entry.name];
-      const taken = chosen || named(use.only, entry.name);
+      const asked = named(use.only, entry.name);
+      // A search opens an ignored file if it is asked for by name.
+      const ignored = (): boolean => !asked && isIgnored(ignores, path, entry.folder);
       // Reading a folder's list of names reads no file.
-      const counts = taken && (use.write || !entry.folder);
-      if (counts && isIn({ globs, except: set.except }, { written: path, real: path })) return true;
-      if (entry.folder) waiting.push({ folder: path, globs, chosen: taken });
+      const counts = (chosen || asked) && (use.write || !entry.folder);
+      if (counts && isIn({ globs, except }, { written: path, real: path }) && !ignored()) return true;
+      if (entry.folder && !ignored()) waiting.push({ folder: path, globs, chosen: chosen || asked, outer: ignores });
     }
   }
   return false;

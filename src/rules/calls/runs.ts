@@ -20,9 +20,10 @@ export function patternWords(pattern: string): string[] {
 
 export const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 
-/** In a pattern, `*` also stands for a `*` that the shell would expand. */
+/** In a pattern, `\*` also stands for a `*` that the shell would expand. */
 function wordTest(word: string): Test {
   const test = globTest(word);
+  if (!word.includes("\\")) return test;
   return (text) => test(text.replaceAll(STAR, "*").replaceAll(ANY, "*").replaceAll(ONE, "?"));
 }
 

@@ -2,13 +2,11 @@ import {
   type AndOr,
   type Assignment,
   type Command,
-  parse,
   type ParsedScript,
   type Redirection,
   type Statement,
   type SyntaxNode,
 } from "unbash";
-import { quote } from "../../errors.ts";
 import { type Act, type Budget, HEAVY_STEP, Unclear, type Variables } from "./acts.ts";
 import { baseName, has, parseRun, type Run } from "./arguments.ts";
 import { assign, BUILTINS, changeFolder } from "./builtins.ts";
@@ -16,9 +14,10 @@ import { type Disk, isWithin } from "./disk.ts";
 import { filesOf, isFile } from "./files.ts";
 import { GAP, hasMarks, UNKNOWN } from "./glob.ts";
 import { hostOf, hostsOf } from "./hosts.ts";
-import { type Launch, launchedBy, otherNames, scriptOf } from "./launchers.ts";
+import { type Launch, launchedBy, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
 import { outputOf } from "./outputs.ts";
 import { CWD, PIPEFAIL, Scope } from "./scope.ts";
+import { parseScript } from "./script.ts";
 import { type Expander, fieldsOf, partsText, scan, textOf } from "./words.ts";
 
 const LONGEST_COMMAND = 2 << 20;
@@ -87,8 +86,7 @@ export class Shell implements Expander {
   }
 
   #source(text: string, provable: boolean, input: string): string {
-    this.budget.spend(text.length >> 5);
-    return this.#node(parse(text), provable, input);
+    return this.#node(parseScript(text, this.budget), provable, input);
   }
 
   #node(node: SyntaxNode, provable: boolean, input: string): string {
@@ -101,8 +99,7 @@ export class Shell implements Expander {
       branch ? scope.maybe(() => this.#node(branch, false, input)) : "";
     switch (node.type) {
       case "Script":
-        if (node.errors?.length)
-          throw new Unclear(`The command is not valid shell: ${quote(node.errors[0].message)}. Write it plainly.`);
+        if (node.errors?.length) throw new Unclear("The command is not valid bash. Check its quotes and brackets.");
         return this.#list(node.commands, provable, input);
       case "CompoundList":
         return this.#list(node.commands, provable, input);
@@ -243,7 +240,8 @@ export class Shell implements Expander {
     let input = fed;
     for (const redirect of redirects) {
       if (redirect.type === "HereDoc") {
-        input = redirect.body.parts ? partsText(redirect.body.parts, this) : redirect.body.text;
+        const { parts, text } = redirect.body;
+        input = parts ? partsText(parts, this) : redirect.delimiter?.quoted ? text : text.replace(/\\([$`\\])/g, "$1");
         continue;
       }
       const { operator, target } = redirect;
@@ -289,7 +287,7 @@ export class Shell implements Expander {
         "The program that this command runs is only known once it runs. Write the command plainly, with the program's name.",
       );
     }
-    const provable = proves && !has(run, "--help", "--version", "--dry-run") && run.args.at(-1) !== "-h";
+    const provable = proves && !onlyPretends(run);
     const script = scriptOf(run);
     const input = this.#contents(script) ?? fed;
     const launched = launchedBy(run, input);
@@ -299,7 +297,7 @@ export class Shell implements Expander {
     if (!alias) {
       const { cwd } = scope;
       // The options of a launched command are its own.
-      const files = launched?.role === "incidental" ? [] : filesOf(run, cwd, this.#disk);
+      const files = launched?.role === "incidental" ? [] : filesOf(run, cwd, this.#disk, input);
       if (script && isFile(script)) files.push({ write: false, path: script });
       const incidental =
         aliases.length === 0 && (launched?.role === "incidental" || /^(cd|pushd|popd|set|eval)$/.test(program));
@@ -317,6 +315,7 @@ export class Shell implements Expander {
       this.#mayHaveLeft ||= program === "alias" || /\b(exit|exec)\b/.test(texts[0] ?? "");
     }
     if (program === "exit" || program === "return") this.#mayHaveLeft ||= !/^([1-9]\d?|1\d\d)$/.test(operands[0]);
+    if (program === "set") this.#mayHaveLeft ||= has(run, "-n", "-t");
     if (builtin) {
       builtin(run, scope, input);
       return "";
