@@ -13,6 +13,9 @@ import { parsePinFile } from "../../src/netlist/pin-file.ts";
 import { step } from "../../src/netlist/step.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { decodeText } from "../../src/netlist/text.ts";
+import { classifier } from "../../src/rules/classify.ts";
+import { parseRules } from "../../src/rules/parse.ts";
+import { STARTER_RULES } from "../../src/rules/starter.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
 import { recordObservations } from "../../src/trace/observations.ts";
 import { verifyTrace } from "../../src/trace/verify.ts";
@@ -23,7 +26,20 @@ const sample = (path) => readFileSync(join(import.meta.dirname, "../..", path));
 const json = (bytes) => parseObject(decodeText(bytes));
 const stepOnce = (bytes, counts) => step(createTablet(parseTabletFile(bytes, counts)), bytes, bytes);
 
+const classify = classifier(parseRules(STARTER_RULES).events);
+const workspace = { root: "/home/dev/project", home: "/home/dev" };
+const COMMAND = `f() { git -C "$1" push -u "\${2:-origin}"; }; d=$(mktemp -d) && cd ~/x || exit 1
+for a in {a,b}*.ts; do sed -i s/a/b/ "\${a%.ts}" 2>&1 | tee -a $d/log; done; find . -name '*.o' -exec cp {} .. \\;
+curl -d @a https://a.test/x?y | xargs -I{} sudo sh -c 'tar cf - {}' && bash <<E\nnpx jest; f $((1+2)) <(ls)\nE`;
+
 export const DECODERS = {
+  "shell command": [
+    Buffer.from(COMMAND),
+    (bytes) => {
+      const { unclear } = classify({ tool: "Bash", command: Buffer.from(bytes).toString() }, workspace);
+      if (unclear) throw new TabletError(unclear);
+    },
+  ],
   "tablet JSON": ["test/released/0.1.0/tablet.json", stepOnce],
   "raw netlist": [v3.netlist, (bytes) => stepOnce(bytes, v3)],
   tapnet: [Buffer.concat([Buffer.from("TAPNET\x01\0\0\0\0\x10\0\0\0\x11"), v3.netlist]), stepOnce],

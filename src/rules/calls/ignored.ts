@@ -46,6 +46,7 @@ export function ignoresAbove(folder: readonly string[], disk: Disk): Ignores {
   return top < 0 ? undefined : above.slice(top).reduce<Ignores>((outer, each) => ignoresIn(each, outer, disk), []);
 }
 
-export function isIgnored(ignores: Ignores, path: readonly string[], folder: boolean): boolean {
+export function isIgnored(ignores: Ignores, path: readonly string[], folder: boolean, disk: Disk): boolean {
+  disk.count((ignores?.length ?? 0) >> 5);
   return ignores?.findLast(({ glob, foldersOnly }) => (folder || !foldersOnly) && matches(glob, path))?.keeps === false;
 }

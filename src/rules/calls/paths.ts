@@ -139,7 +139,7 @@ function holds({ globs: all, except }: PathSet, { use, real }: Target, disk: Dis
       const path = [...folder, entry.name];
       const asked = named(use.only, entry.name);
       // A search opens an ignored file if it is asked for by name.
-      const ignored = (): boolean => !asked && isIgnored(ignores, path, entry.folder);
+      const ignored = (): boolean => !asked && isIgnored(ignores, path, entry.folder, disk);
       // Reading a folder's list of names reads no file.
       const counts = (chosen || asked) && (use.write || !entry.folder);
       if (counts && isIn({ globs, except }, { written: path, real: path }) && !ignored()) return true;
