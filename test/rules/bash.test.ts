@@ -46,7 +46,9 @@ describe("300 seeded commands, each read by the classifier and run by bash", () 
     const commands = Array.from({ length: 300 }, (_, i) =>
       [1, 2, 3].slice(random(3)).reduce((command, n) => FORMS[random(FORMS.length)](command, n), `probe ${i}`),
     );
-    const script = commands.map((command) => `(eval ${quoted(command)}) >/dev/null 2>&1 </dev/null; echo $?`).join("\n");
+    const script = commands
+      .map((command) => `(eval ${quoted(command)}) >/dev/null 2>&1 </dev/null; echo $?`)
+      .join("\n");
     const env = { PATH: `${folder}:${process.env.PATH}` };
     const statuses = execFileSync("bash", { input: script, cwd: folder, env, encoding: "utf8" }).split("\n");
 

@@ -11,8 +11,14 @@ import { classifying, classifyingEvent, IN_MEMORY, lines, projectWith } from "./
 /** Checks that the calls in `yes` are the event, and that those in `no` are clear and are not. */
 function check(patterns, yes, no, workspace, key = "events") {
   const classify = classifyingEvent(patterns, workspace);
-  expect(yes.filter((call) => classify(call)[key].length === 0), "missed").to.eql([]);
-  expect(no.filter((call) => classify(call)[key].length > 0 || classify(call).unclear), "matched").to.eql([]);
+  expect(
+    yes.filter((call) => classify(call)[key].length === 0),
+    "missed",
+  ).to.eql([]);
+  expect(
+    no.filter((call) => classify(call)[key].length > 0 || classify(call).unclear),
+    "matched",
+  ).to.eql([]);
 }
 
 const read = (path, more) => ({ tool: "Read", reads: [path], ...more });
@@ -21,17 +27,41 @@ const fetching = (url) => ({ tool: "WebFetch", urls: [url] });
 
 describe("runs", () => {
   for (const [pattern, yes, no] of [
-    ["git push", ["git -C x push", "git $WHAT", ["bash", "-lc", "git push"], ["git", "push"]], ["git stash push", "git log --grep push", "git -P log push", "git -C push log", ["echo", "a; git push"]]],
-    ["git push origin main", ["git push -u origin main", "git push origin HEAD:main", "git push origin x main"], ["git push origin main2", "git push origin main:x"]],
-    ["rm -rf", ["rm -fr x", "rm -r -f x", "rm x -Rf", "rm --recursive --force x"], ["rm -r x", "rm -- -rf", "git rm -rf x"]],
+    [
+      "git push",
+      ["git -C x push", "git $WHAT", ["bash", "-lc", "git push"], ["git", "push"]],
+      ["git stash push", "git log --grep push", "git -P log push", "git -C push log", ["echo", "a; git push"]],
+    ],
+    [
+      "git push origin main",
+      ["git push -u origin main", "git push origin HEAD:main", "git push origin x main"],
+      ["git push origin main2", "git push origin main:x"],
+    ],
+    [
+      "rm -rf",
+      ["rm -fr x", "rm -r -f x", "rm x -Rf", "rm --recursive --force x"],
+      ["rm -r x", "rm -- -rf", "git rm -rf x"],
+    ],
     ["rm /", ["rm -r a /"], ["rm /a"]],
     ["find -delete", ["find . -delete"], ["find . -depth -ls -type d"]],
-    ["kubectl delete", ["kubectl -n prod delete pod x", "kubectl --as me delete pod x"], ["kubectl get delete", "kubectl -n delete get"]],
+    [
+      "kubectl delete",
+      ["kubectl -n prod delete pod x", "kubectl --as me delete pod x"],
+      ["kubectl get delete", "kubectl -n delete get"],
+    ],
     ["npm test", ["npm t", "npm run test", "npm --prefix x test"], ["npm run test:e2e", "npm install test"]],
     ["pnpm run lint", ["pnpm lint", "pnpm -F web run lint"], ["pnpm add lint"]],
     ["npm install -g", ["npm i --global x"], ["npm i x"]],
-    ["jest", ["npx -y jest@29", "pnpm exec jest", "yarn jest", "node_modules/.bin/jest"], ["npm install jest", "npx eslint jest"]],
-    ["pip install", ["pip3 install x", "python3.12 -m pip install x", "uv run pip install x"], ["python x.py -m pip install"]],
+    [
+      "jest",
+      ["npx -y jest@29", "pnpm exec jest", "yarn jest", "node_modules/.bin/jest"],
+      ["npm install jest", "npx eslint jest"],
+    ],
+    [
+      "pip install",
+      ["pip3 install x", "python3.12 -m pip install x", "uv run pip install x"],
+      ["python x.py -m pip install"],
+    ],
     ["./deploy.sh", ["bash -x scripts/deploy.sh", ". deploy.sh"], ["cat deploy.sh"]],
     ["docker compose down", ["docker-compose -f a.yml down"], ["docker compose up"]],
     ["make deploy", ["make build deploy"], ["make -C deploy"]],
@@ -40,7 +70,8 @@ describe("runs", () => {
     ["sudo", ["sudo ls", "env sudo -v"], ["echo sudo"]],
     ["*", ["ls", "cd x", "> a", "A=1", "", "bash -c ''"], [read("a")]],
   ]) {
-    const calls = (commands) => commands.map((command) => (Array.isArray(command) ? { tool: "shell", command } : command));
+    const calls = (commands) =>
+      commands.map((command) => (Array.isArray(command) ? { tool: "shell", command } : command));
     it(pattern, () => check(`{ runs: ${JSON.stringify(pattern)} }`, calls(yes), calls(no)));
   }
 });
@@ -63,12 +94,23 @@ describe("except", () => {
   it("lets a program or a tool off when all of its hosts are taken out", () =>
     check(
       `{ runs: curl, tools: WebFetch, except: { hosts: [localhost, "*.example.com"] } }`,
-      ["curl localhost a.test", "curl $URL", "curl https://$X.example.com", "curl -x a.test localhost", "curl -K list", fetching("https://example.com.a.test")],
+      [
+        "curl localhost a.test",
+        "curl $URL",
+        "curl https://$X.example.com",
+        "curl -x a.test localhost",
+        "curl -K list",
+        fetching("https://example.com.a.test"),
+      ],
       ["curl -H 'A: b' localhost:3000/x", "curl http://localhost:$PORT", fetching("https://docs.example.com/a")],
     ));
 
   it("lets a program off its files, but not off a redirection", () =>
-    check(`{ writes: src/**, except: { runs: prettier, tools: Edit } }`, ["prettier a > src/a", write("src/a")], ["prettier -w src/a.ts", { tool: "Edit", writes: ["src/a"] }]));
+    check(
+      `{ writes: src/**, except: { runs: prettier, tools: Edit } }`,
+      ["prettier a > src/a", write("src/a")],
+      ["prettier -w src/a.ts", { tool: "Edit", writes: ["src/a"] }],
+    ));
 
   it("does not let any program off for being given a host", () =>
     check(`{ runs: "*", except: { hosts: localhost } }`, ["anything http://localhost"], []));
@@ -78,7 +120,9 @@ describe("hosts and tools", () => {
   it("finds the host that a client would reach", () =>
     check(
       `{ hosts: [a.test, 127.0.0.1] }`,
-      [fetching("HTTPS://A.test.:8443/"), ...lines`
+      [
+        fetching("HTTPS://A.test.:8443/"),
+        ...lines`
         curl a.test/x
         curl https://b.test@a.test
         curl http://a.test?x=1
@@ -89,7 +133,8 @@ describe("hosts and tools", () => {
         pip install --index-url=https://a.test/simple x
         ssh -p 22 me@a.test
         scp x me@a.test:y
-        echo x > /dev/tcp/a.test/80`],
+        echo x > /dev/tcp/a.test/80`,
+      ],
       lines`
         curl https://a.test@b.test
         curl https://b.test/a.test -o a.test -e https://a.test
@@ -100,29 +145,72 @@ describe("hosts and tools", () => {
     ));
 
   it("matches a tool's whole name, in any case", () =>
-    check(`{ tools: [webfetch, "mcp__*"] }`, [{ tool: "WebFetch" }, { tool: "mcp__a__b" }], [{ tool: "WebFetch2" }, "ls"]));
+    check(
+      `{ tools: [webfetch, "mcp__*"] }`,
+      [{ tool: "WebFetch" }, { tool: "mcp__a__b" }],
+      [{ tool: "WebFetch2" }, "ls"],
+    ));
 });
 
 describe("paths", () => {
   it("start at the workspace, and at the call's folder", () =>
     check(
       `{ reads: [private, "src/*.ts"] }`,
-      [read("private/a/b"), read("a.ts", { cwd: "src" }), read(`${IN_MEMORY.root}/src/a.ts`), read("~/project/private"), read("."), fetching(`file://${IN_MEMORY.root}/private/a`), "git -C private diff a", "cat $X"],
+      [
+        read("private/a/b"),
+        read("a.ts", { cwd: "src" }),
+        read(`${IN_MEMORY.root}/src/a.ts`),
+        read("~/project/private"),
+        read("."),
+        fetching(`file://${IN_MEMORY.root}/private/a`),
+        "git -C private diff a",
+        "cat $X",
+      ],
       [read("x/private"), read("private2"), read("src/a/b.ts"), read("/private"), write("private/a"), "ls private"],
     ));
 
   it("count a change that may be anywhere in the project as an edit", () =>
     check(
       `{ writes: "src/**" }`,
-      ["git apply fix.patch", "git stash pop", "git checkout main", "prettier --write .", "git diff --name-only | xargs prettier -w", "patch -p1 <<E\n+++ b/src/a\nE", "apply_patch <<'E'\n*** Update File: src/a\nE", "touch $D/a"],
-      ["git checkout -b topic", "git commit -am x", "prettier --check .", "git apply <<E\n+++ b/docs/a\nE", "touch docs/$X"],
+      [
+        "git apply fix.patch",
+        "git stash pop",
+        "git checkout main",
+        "prettier --write .",
+        "git diff --name-only | xargs prettier -w",
+        "patch -p1 <<E\n+++ b/src/a\nE",
+        "apply_patch <<'E'\n*** Update File: src/a\nE",
+        "touch $D/a",
+      ],
+      [
+        "git checkout -b topic",
+        "git commit -am x",
+        "prettier --check .",
+        "git apply <<E\n+++ b/docs/a\nE",
+        "touch docs/$X",
+      ],
     ));
 
   it("follow links, also to nowhere and from the same command", () => {
-    const workspace = projectWith("keep/a", "keep/in/b", "alias -> keep/a", "new -> keep/none", "deep -> keep/in", "loop -> loop");
+    const workspace = projectWith(
+      "keep/a",
+      "keep/in/b",
+      "alias -> keep/a",
+      "new -> keep/none",
+      "deep -> keep/in",
+      "loop -> loop",
+    );
     check(
       `{ writes: keep/** }`,
-      [write("alias"), write("new"), write("deep/../c"), "rm -r deep/", "tee al*", "ln -s keep k && touch k/x", "ln keep/a b"],
+      [
+        write("alias"),
+        write("new"),
+        write("deep/../c"),
+        "rm -r deep/",
+        "tee al*",
+        "ln -s keep k && touch k/x",
+        "ln keep/a b",
+      ],
       ["rm alias deep", "mv alias other", "touch loop", "ln -s keep k"],
       workspace,
     );
@@ -137,17 +225,47 @@ describe("paths", () => {
     const { root, home } = projectWith("a");
     symlinkSync(root, join(home, "link"));
     const calls = [write("a"), write(join(root, "a")), write(join(home, "link/a"))];
-    check(`{ writes: /**, except: { writes: ./** } }`, [write("../a")], calls, workspaceOnDisk(join(home, "link"), home));
+    check(
+      `{ writes: /**, except: { writes: ./** } }`,
+      [write("../a")],
+      calls,
+      workspaceOnDisk(join(home, "link"), home),
+    );
   });
 
   it("stay where they were after a cd that will fail", () =>
-    check(`{ writes: a }`, ["cd missing; rm a"], ["cd sub; rm a", "cd missing && rm a", "mkdir new; cd new; rm a"], projectWith("a", "sub/a")));
+    check(
+      `{ writes: a }`,
+      ["cd missing; rm a"],
+      ["cd sub; rm a", "cd missing && rm a", "mkdir new; cd new; rm a"],
+      projectWith("a", "sub/a"),
+    ));
 
   it("reach what a folder holds", () =>
     check(
       `{ reads: "**/.env", writes: "**/*.db" }`,
-      ["grep -r x .", "grep -rn x", "cp -r app /tmp", "tar czf /tmp/a.tgz .", "find . -type f | xargs cat", "cat */.*", "rm -r data", "mv data old", "rg -uu x", "rg --hidden x"],
-      ["grep -r x src", "grep -r x . --exclude=.env", "grep -r x . --exclude-dir={app,dist}", "cat app", "rg x", "rm -r src", "find . -path '*/src/*' -delete", "rm -r **/src/*"],
+      [
+        "grep -r x .",
+        "grep -rn x",
+        "cp -r app /tmp",
+        "tar czf /tmp/a.tgz .",
+        "find . -type f | xargs cat",
+        "cat */.*",
+        "rm -r data",
+        "mv data old",
+        "rg -uu x",
+        "rg --hidden x",
+      ],
+      [
+        "grep -r x src",
+        "grep -r x . --exclude=.env",
+        "grep -r x . --exclude-dir={app,dist}",
+        "cat app",
+        "rg x",
+        "rm -r src",
+        "find . -path '*/src/*' -delete",
+        "rm -r **/src/*",
+      ],
       projectWith("app/.env", "src/a.ts", "src/node_modules/x/.env", "data/old/a.db"),
     ));
 
@@ -213,7 +331,8 @@ describe("a call's status", () => {
     cd /tmp/other && npm test`;
   doubtful.push({ tool: "Bash", command: "npm test", background: true });
 
-  it("proves a command only if it is that command's own", () => check("{ runs: npm test }", own, doubtful, undefined, "provable"));
+  it("proves a command only if it is that command's own", () =>
+    check("{ runs: npm test }", own, doubtful, undefined, "provable"));
   it("is the event either way", () => check("{ runs: npm test }", [...own, ...doubtful], []));
 });
 
@@ -255,7 +374,8 @@ describe("an unclear call", () => {
     "loops that multiply": `${[..."abcdefgh"].map((name) => `for ${name} in 1 2 3 4 5 6; do `).join("")}echo $a$b$c$d$e$f$g$h${"; done".repeat(8)}`,
     "a function that calls itself": "f() { f | f; }; f",
   })) {
-    it(`is one past the limits: ${name}`, () => expect(classify(command).unclear).to.match(/longer|too (large|deeply)/));
+    it(`is one past the limits: ${name}`, () =>
+      expect(classify(command).unclear).to.match(/longer|too (large|deeply)/));
   }
 
   it("is one that covers too many files", () => {
@@ -268,7 +388,9 @@ describe("an unclear call", () => {
   it("is not a large file written by here-document", () => {
     const text = fill('if [ -n "$(git push -f)" ]; then cat .env; fi\n', 1.5e6);
     expect(classify(`cat > a.sh <<'EOF'\n${text}EOF`)).to.eql({ events: [], provable: [] });
-    expect(classify(`cat > a.md <<EOF\n${fill("It costs \\$5, says $USER on this line.\n", 5e5)}EOF\ngit push -f`).events).to.eql(["force_push"]);
+    expect(
+      classify(`cat > a.md <<EOF\n${fill("It costs \\$5, says $USER on this line.\n", 5e5)}EOF\ngit push -f`).events,
+    ).to.eql(["force_push"]);
   });
 });
 

@@ -49,7 +49,8 @@ export class Disk {
 
   count(entries: number): void {
     this.#entries += entries;
-    if (this.#entries > MOST_ENTRIES) throw new Unclear("The call covers too many files to check. Name a smaller folder.");
+    if (this.#entries > MOST_ENTRIES)
+      throw new Unclear("The call covers too many files to check. Name a smaller folder.");
   }
 
   /** Notes a link that the call itself makes. */

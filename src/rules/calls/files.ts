@@ -24,7 +24,11 @@ function chosenNames(globs: readonly string[]): string[] | undefined {
 
 /** The names that globs leave out. One with a folder in it may leave out fewer than its last name says, so it is dropped. */
 function skippedNames(globs: readonly string[]): string[] {
-  return chosenNames(globs.filter((glob) => /^(\*\*\/|\.\/)?[^/]{1,200}(\/\**)?$/.test(glob) && glob.split(",").length < 7)) ?? [];
+  return (
+    chosenNames(
+      globs.filter((glob) => /^(\*\*\/|\.\/)?[^/]{1,200}(\/\**)?$/.test(glob) && glob.split(",").length < 7),
+    ) ?? []
+  );
 }
 
 /** What a search's globs ask for, and with `!` leave out. */
@@ -53,7 +57,11 @@ function ripgrep(run: Run): FileUse[] {
   const { only, skip = [] } = searchLimits(valuesOf(run, "-g", "--glob", "--iglob"));
   const hidden = only || has(run, "-u", "--unrestricted", "--hidden") || run.args.includes("-.");
   const all = run.options.some(({ name }) => /^(-u|--unrestricted|--no-ignore.*)$/.test(name));
-  return reads(orHere(searched(run)), { reach: all ? "tree" : "search", only, skip: hidden ? skip : [...skip, `.${ANY}`] });
+  return reads(orHere(searched(run)), {
+    reach: all ? "tree" : "search",
+    only,
+    skip: hidden ? skip : [...skip, `.${ANY}`],
+  });
 }
 
 /** cp, mv, ln, install, rsync and scp: the sources, and the paths that they get at the destination. */
@@ -187,7 +195,10 @@ const PROGRAMS = byName<Uses>({
   "gh gist, gh release": ({ operands }) => (/^(create|upload)$/.test(operands[1]) ? reads(operands.slice(2)) : []),
   "aws s3, gsutil cp, gsutil rsync, docker cp, kubectl cp": ({ operands }) =>
     operands.slice(0, 2).some((word) => /^(cp|mv|r?sync)$/.test(word))
-      ? [...reads(operands.slice(-2, -1).filter(isLocal), { reach: "tree" }), ...writes(operands.slice(-1).filter(isLocal))]
+      ? [
+          ...reads(operands.slice(-2, -1).filter(isLocal), { reach: "tree" }),
+          ...writes(operands.slice(-1).filter(isLocal)),
+        ]
       : [],
   "curl, wget": download,
   find: (run) => {

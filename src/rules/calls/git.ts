@@ -13,7 +13,9 @@ export function gitFolder(run: Run): string {
 
 /** The files that a patch changes, in the form of diff or of Codex. If it names none, some unknown file. */
 export function patchedPaths(patch: string): string[] {
-  const headers = patch.matchAll(/^(?:(?:\+\+\+|---) (?:[ab]\/)?|\*\*\* (?:\w+ File|Move to): |rename (?:from|to) )([^\t\r\n]+)/gm);
+  const headers = patch.matchAll(
+    /^(?:(?:\+\+\+|---) (?:[ab]\/)?|\*\*\* (?:\w+ File|Move to): |rename (?:from|to) )([^\t\r\n]+)/gm,
+  );
   const paths = [...headers].map(([, path]) => path);
   return paths.length > 0 ? paths : [`./${UNKNOWN}`];
 }

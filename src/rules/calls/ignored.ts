@@ -27,7 +27,9 @@ export function ignoresIn(folder: readonly string[], outer: Ignores, disk: Disk)
   const holds = (name: string): boolean => !!disk.list(pathOf(folder))?.some((entry) => entry.name === name);
   const inherited = holds(".git") ? [] : outer;
   if (!inherited || !holds(".gitignore")) return inherited;
-  const texts = (disk.workspace.read?.(pathOf([...folder, ".gitignore"])) ?? "").split("\n").map((text) => text.trimEnd());
+  const texts = (disk.workspace.read?.(pathOf([...folder, ".gitignore"])) ?? "")
+    .split("\n")
+    .map((text) => text.trimEnd());
   const patterns = texts.filter((text) => text !== "" && text[0] !== "#");
   disk.count(patterns.length);
   // Lines that cannot be followed might keep any file, so nothing then counts as ignored.

@@ -178,7 +178,8 @@ export function launchedBy(run: Run, input: string): Launched | undefined {
 const INTERPRETERS = new Set([...SHELLS, ...wordSet("source . python node tsx ts-node ruby perl php")]);
 const PACKAGE_MANAGERS = wordSet("npm pnpm yarn bun");
 /** Their own commands, which no script of the same name replaces. */
-const PACKAGE_COMMANDS = wordSet(`install uninstall update upgrade up publish unpublish pack link unlink login logout init
+const PACKAGE_COMMANDS =
+  wordSet(`install uninstall update upgrade up publish unpublish pack link unlink login logout init
   create exec dlx x config set global patch prune rebuild store cache version audit ls list why env deploy`);
 const SHORT_FORMS = byName({ "i, add": "install", t: "test", "rm, un, remove": "uninstall", "run-script": "run" });
 
@@ -198,13 +199,15 @@ export function otherNames(run: Run): Run[] {
   if (program === "git" && operands[0] === "push") {
     // `+HEAD:main` is a forced push to main.
     const forced = operands.some((operand) => operand[0] === "+") ? ["--force"] : [];
-    const branch = (arg: string, at: number): string => (at > places[1] && arg[0] !== "-" ? arg.replace(/^\+?([^:]*:)?(refs\/heads\/)?/, "") : arg);
+    const branch = (arg: string, at: number): string =>
+      at > places[1] && arg[0] !== "-" ? arg.replace(/^\+?([^:]*:)?(refs\/heads\/)?/, "") : arg;
     names.push(parseRun([program, ...forced, ...args.map(branch)]));
   }
   if (!PACKAGE_MANAGERS.has(program) || operands.length === 0) return names;
 
   const replaced = (...words: string[]): Run => parseRun([program, ...args.toSpliced(places[0], 1, ...words)]);
-  const isScript = (name: string): boolean => (program === "npm" ? /^(test|start|stop|restart)$/.test(name) : !PACKAGE_COMMANDS.has(name));
+  const isScript = (name: string): boolean =>
+    program === "npm" ? /^(test|start|stop|restart)$/.test(name) : !PACKAGE_COMMANDS.has(name);
   const subcommand = SHORT_FORMS.get(operands[0]) ?? operands[0];
   if (subcommand !== operands[0]) names.push(replaced(subcommand));
   if (subcommand === "run") return isScript(operands[1]) ? [...names, replaced()] : names;
@@ -216,6 +219,7 @@ export function otherNames(run: Run): Run[] {
 
 /** Whether a command only says what it would do, so that its success proves nothing. */
 export function onlyPretends(run: Run): boolean {
-  if (has(run, "--help", "--version", "--dry-run", "--collect-only", "--no-run", "--listTests", "--list", "-list")) return true;
+  if (has(run, "--help", "--version", "--dry-run", "--collect-only", "--no-run", "--listTests", "--list", "-list"))
+    return true;
   return run.args.at(-1) === "-h" || ((run.program === "make" || SHELLS.has(run.program)) && has(run, "-n"));
 }

@@ -67,7 +67,8 @@ export function matches(glob: PathGlob, names: readonly string[], disk?: Disk): 
 }
 
 /** Whether the pattern matches everything in the folder. */
-export const covers = (glob: PathGlob, folder: readonly string[]): boolean => !glob.tail.at(-1) && matches(glob, folder);
+export const covers = (glob: PathGlob, folder: readonly string[]): boolean =>
+  !glob.tail.at(-1) && matches(glob, folder);
 
 /** Whether the pattern names a place in the folder, whether or not anything is there. */
 export const pointsInto = (glob: PathGlob, folder: readonly string[], disk?: Disk): boolean =>
@@ -75,4 +76,3 @@ export const pointsInto = (glob: PathGlob, folder: readonly string[], disk?: Dis
 
 export const mayMatchIn = (glob: PathGlob, folder: readonly string[]): boolean =>
   pointsInto(glob, folder) || (positions(glob, folder) & ~(1 << glob.tail.length)) !== 0;
-

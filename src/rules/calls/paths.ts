@@ -47,7 +47,11 @@ function placeGlob(pattern: string, workspace: Workspace, excepts: boolean): Pla
   return [...new Set([[base, ...plain], real].map((each) => pathOf(namesOf(each.join("/")))))].map((path) => {
     const head = namesOf(path);
     const inHead = plain.some(hidden) ? head.length - plain.toReversed().findIndex(hidden) : 0;
-    return { ...pathGlob(head, rest), many: hasWildcards(parts[parts.length - 1]), hiddenAt: rest.some(hidden) ? Infinity : inHead };
+    return {
+      ...pathGlob(head, rest),
+      many: hasWildcards(parts[parts.length - 1]),
+      hiddenAt: rest.some(hidden) ? Infinity : inHead,
+    };
   });
 }
 
@@ -64,7 +68,11 @@ export function targetsOf(use: FileUse, cwd: string, disk: Disk): Target[] {
   let path = from(cwd, use.path);
   if (hasMarks(path)) {
     const deep = path.replaceAll(`/${STAR}${STAR}/`, `/${FOLDERS}/`).indexOf(`/${FOLDERS}/`);
-    if (deep >= 0) [use, path] = [{ ...use, reach: "tree", only: [chosenName(path.slice(deep).replace(`/${FOLDERS}/`, ""))] }, path.slice(0, deep) || "/"];
+    if (deep >= 0)
+      [use, path] = [
+        { ...use, reach: "tree", only: [chosenName(path.slice(deep).replace(`/${FOLDERS}/`, ""))] },
+        path.slice(0, deep) || "/",
+      ];
   }
   // A path with an unknown start may be anywhere, and most likely in one of these.
   const lost = /^\/?\ufdd0(?=\/|$)/.exec(path)?.[0].length;
@@ -117,7 +125,8 @@ export function touches(set: PathSet, target: Target, disk: Disk): boolean {
   if (!use.only && (use.write || !listed)) {
     // What a project hides, it has usually told searches to ignore.
     const spared = use.reach === "search" && isWithin(disk.workspace.root, pathOf(real));
-    const reached = (glob: PlacedGlob): boolean => pointsInto(glob, real, loose) && !(spared && glob.hiddenAt > real.length);
+    const reached = (glob: PlacedGlob): boolean =>
+      pointsInto(glob, real, loose) && !(spared && glob.hiddenAt > real.length);
     if (set.globs.some(reached)) return true;
   }
   return listed && holds(set, target, disk);
