@@ -2,7 +2,6 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { connect } from "../../src/chain/connect.ts";
 import { devSigner } from "../../src/chain/dev.ts";
 import { openJob } from "../../src/chain/funding.ts";
@@ -16,11 +15,10 @@ import { readTraceFile } from "../../src/files/traces.ts";
 import { formatCount } from "../../src/format.ts";
 import { callGateway, findGateway, type GatewayAddress } from "../../src/gateway/call.ts";
 import { gatewayClient } from "../../src/gateway/client.ts";
-import { openJournal } from "../../src/journal/journal.ts";
 import { localSessions, type Sessions } from "../../src/govern/sessions.ts";
-import { BUILT_CLI, inScratch, type Measurement, percentile, timeCall, timeCommand, timeNode } from "./measure.ts";
+import { openJournal } from "../../src/journal/journal.ts";
+import { BUILT_CLI, inScratch, type Measurement, percentile, timeCall, timeCommand } from "./measure.ts";
 
-const BUILT_HOOK = fileURLToPath(new URL("../../dist/adapters/hook.js", import.meta.url));
 const CONCURRENT = 100;
 const tablet = bundledTablet("agents-v3");
 
@@ -30,7 +28,7 @@ interface Gateway extends GatewayAddress {
 }
 
 /** Runs `work` against the built `tablet serve`, on a new journal. */
-async function withGateway<T>(
+export async function withGateway<T>(
   cwd: string,
   args: string[],
   work: (gateway: Gateway) => Promise<T>,
@@ -115,67 +113,6 @@ async function longSession(gateway: Gateway, ticks: number): Promise<Measurement
   ];
 }
 
-async function hooks(gateway: Gateway, cwd: string): Promise<Measurement[]> {
-  const payload = (hook: string, call: number, bytes = 0): string =>
-    JSON.stringify({
-      hook_event_name: hook,
-      session_id: "bench",
-      tool_name: "Bash",
-      tool_use_id: `call${call}`,
-      tool_response: "x".repeat(bytes),
-    });
-  const hook = (name: string): string[] => [BUILT_HOOK, "claude", name, "--tablet-data", gateway.data];
-  writeFileSync(join(cwd, "empty.js"), "");
-  // In turns, so that a drift in the machine's speed touches both alike.
-  const [empty, gate]: Measurement[][] = [[], []];
-  for (let run = 0; run < 21; run++) {
-    empty.push(await timeNode("empty", [join(cwd, "empty.js")], { runs: 1 }));
-    gate.push(await timeNode("hook", hook("PreToolUse"), { runs: 1, input: payload("PreToolUse", run) }));
-  }
-  const [emptyMs, gateMs] = [empty, gate].map((runs) =>
-    percentile(
-      runs.map(({ value }) => value),
-      0.5,
-    ),
-  );
-  const [{ records }] = (JSON.parse(await callGateway(gateway, "/sessions")) as { sessions: { records: number }[] })
-    .sessions;
-  if (records < gate.length) throw new Error("the hook did not reach the gateway");
-
-  const results: Measurement[] = [
-    {
-      name: "command hook",
-      value: gateMs,
-      unit: "ms",
-      peakMiB: gate[0].peakMiB,
-      beside: `empty Node ${emptyMs.toFixed(0)} ms`,
-    },
-    { name: "command hook over an empty Node process", value: gateMs / emptyMs, unit: "times", atMost: 2 },
-  ];
-  for (const megabytes of [1, 10]) {
-    const input = payload("PostToolUse", 0, megabytes << 20);
-    results.push(await timeNode(`command hook, ${megabytes} MiB result`, hook("PostToolUse"), { input, runs: 3 }));
-  }
-  const samples: number[] = [];
-  for (let call = 100; call < 300; call++) {
-    for (const name of ["PreToolUse", "PostToolUse", "PostToolBatch"]) {
-      samples.push(await timeCall(() => callGateway(gateway, "/hooks/claude", payload(name, call, 2_000)), 1));
-    }
-  }
-  const install = ["hooks", "install", "claude", "--data", gateway.data];
-  return [
-    ...results,
-    { name: "POST /hooks/claude, p95", value: percentile(samples, 0.95), unit: "ms", atMost: 20 },
-    await timeCommand("hooks install", install, { cwd, runs: 3 }),
-    await timeCommand("hooks doctor", ["hooks", "doctor", "--data", gateway.data], {
-      cwd,
-      runs: 1,
-      status: 1,
-      env: { PATH: "/bin" },
-    }),
-  ];
-}
-
 async function onChain(cwd: string): Promise<Measurement[]> {
   const chain = await startChain({});
   try {
@@ -214,7 +151,7 @@ async function inProcess(directory: string): Promise<Measurement> {
   return { name: `localSessions.step, ${CONCURRENT} sessions`, value, unit: "ticks/s" };
 }
 
-/** The gateway and the adapters. Every tick is synced to the disk of the temporary folder. */
+/** The gateway. Every tick is synced to the disk of the temporary folder. */
 export function bench(): Promise<Measurement[]> {
   return inScratch(async (cwd) => {
     const results = await withGateway(cwd, [], async (gateway) => [
@@ -226,7 +163,6 @@ export function bench(): Promise<Measurement[]> {
     const [capped] = await withGateway(cwd, [], (gateway) => growth(gateway, "heap capped at 32 MiB"), cap);
     results.push({ ...capped, atMost: 1.1 });
     await withGateway(cwd, [], async (gateway) => {
-      results.push(...(await hooks(gateway, cwd)));
       for (const ticks of [20, 2_000, 20_000]) results.push(...(await longSession(gateway, ticks)));
     });
     return [...results, ...(await onChain(cwd)), await inProcess(join(cwd, "local"))];

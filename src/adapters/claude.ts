@@ -1,6 +1,6 @@
 import { digestOf } from "../journal/hash-chain.ts";
-import { denial, signed } from "./denial.ts";
-import { commonHooks, type HookClient, type HookInput } from "./hook-client.ts";
+import { signed } from "./denial.ts";
+import { commonHooks, commonReply, type HookClient, type HookInput } from "./hook-client.ts";
 
 /** `source` is often missing, and then a subagent's notice is known only by how it begins. */
 function fromPerson({ source, prompt = "" }: HookInput): boolean {
@@ -10,10 +10,10 @@ function fromPerson({ source, prompt = "" }: HookInput): boolean {
 /** Claude Code. */
 export const claude: HookClient = {
   hooks: {
-    ...commonHooks({
-      subagent: ["Agent", "Task"],
-      readOnly: ["Read", "Glob", "Grep", "WebSearch", "ToolSearch", "ListAgents", "AskUserQuestion"],
-    }),
+    ...commonHooks(
+      { subagent: /^(Agent|Task)$/, readOnly: /^(Read|Glob|Grep|WebSearch|ToolSearch|ListAgents|AskUserQuestion)$/ },
+      true,
+    ),
     UserPromptSubmit: (input) => ({ type: "prompt", human: fromPerson(input), digest: digestOf(input.prompt) }),
     PostToolUseFailure: ({ tool_use_id: call = "", error = "", is_interrupt }) => {
       const exitCode = /^Exit code (\d{1,9})\b/.exec(error)?.[1];
@@ -33,9 +33,11 @@ export const claude: HookClient = {
     }),
     StopFailure: () => ({ type: "interrupt" }),
   },
-  encode(hook, { action, message = "" }) {
-    if (action === "proceed") return message ? { systemMessage: signed(message) } : {};
-    const halt = action === "halt" && { continue: false, stopReason: signed(message) };
-    return { ...(hook === "PreToolUse" && denial(message)), ...halt };
+  encode(hook, decision) {
+    const halts = decision.action === "halt" && hook !== "SessionEnd" && hook !== "UserPromptSubmit";
+    return {
+      ...commonReply(hook, decision),
+      ...(halts && { continue: false, stopReason: signed(decision.message ?? "") }),
+    };
   },
 };

@@ -11,11 +11,11 @@ export function undecided(reason: string): string {
 }
 
 /** The refusal of a tool that Claude Code and Codex both read. A grant is `{}`, which leaves permissions to the user. */
-export function denial(message: string): JsonObject {
+export function denial(message: string, permissionDecision: "deny" | "ask" = "deny"): JsonObject {
   return {
     hookSpecificOutput: {
       hookEventName: "PreToolUse",
-      permissionDecision: "deny",
+      permissionDecision,
       permissionDecisionReason: signed(message),
     },
   };

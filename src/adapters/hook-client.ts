@@ -1,8 +1,8 @@
 import { z } from "zod";
+import type { EventBody, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
-import type { JsonObject } from "../netlist/json.ts";
-import type { Decision, EventBody } from "../govern/events.ts";
-import { describeInput } from "./input.ts";
+import { isObject, type JsonObject } from "../netlist/json.ts";
+import { denial, signed } from "./denial.ts";
 
 /** The fields of a hook's input that the adapters read. Claude Code and Codex share their names. */
 export const hookInput = z.looseObject({
@@ -15,6 +15,8 @@ export const hookInput = z.looseObject({
   trigger: z.string().optional(),
   tool_name: z.string().optional(),
   tool_use_id: z.string().optional(),
+  parent_tool_use_id: z.string().nullish(),
+  stop_hook_active: z.boolean().optional(),
   is_interrupt: z.boolean().optional(),
   error: z.string().optional(),
   tool_calls: z.array(z.looseObject({ tool_use_id: z.string() })).optional(),
@@ -28,13 +30,15 @@ export type HookInput = z.output<typeof hookInput>;
 export interface HookClient {
   /** A reader for each hook that is installed. */
   hooks: Readonly<Record<string, (input: HookInput) => EventBody>>;
-  encode(hook: string, decision: Decision): JsonObject;
+  encode(hook: string, decision: GateDecision): JsonObject;
 }
 
 /** A client's built-in tools that are not simply commands with an effect. */
 export interface ToolNames {
-  subagent: readonly string[];
-  readOnly: readonly string[];
+  subagent: RegExp;
+  readOnly: RegExp;
+  /** Those that give no result when they fail. */
+  silent?: RegExp;
 }
 
 /** Undefined if the list cannot tell: a workflow, for one, runs subagents that it does not name. */
@@ -44,33 +48,48 @@ function runningSubagents(tasks: HookInput["background_tasks"]): string[] | unde
 }
 
 /** The hooks that mean the same in both clients. */
-export function commonHooks(tools: ToolNames): HookClient["hooks"] {
+export function commonHooks(tools: ToolNames, canAsk = false): HookClient["hooks"] {
   const stop = ({ last_assistant_message, background_tasks }: HookInput): EventBody => ({
     type: "stop",
     answer: last_assistant_message ?? undefined,
     running: runningSubagents(background_tasks),
+    background: background_tasks?.some(({ type }) => type === "shell" || type === "monitor"),
   });
   return {
     UserPromptSubmit: ({ prompt }) => ({ type: "prompt", human: true, digest: digestOf(prompt) }),
-    PreToolUse: ({ tool_name: tool = "", tool_use_id: call = "", tool_input, mcp_server }) => ({
-      type: "call",
-      call,
-      tool,
-      kind: mcp_server || tool.startsWith("mcp__") ? "mcp" : tools.subagent.includes(tool) ? "subagent" : "builtin",
-      readOnly: !mcp_server && tools.readOnly.includes(tool),
-      ...describeInput(tool_input),
+    PreToolUse: ({
+      tool_name: tool = "",
+      tool_use_id: call = "",
+      tool_input: input,
+      mcp_server,
+      parent_tool_use_id,
+    }) => ({
+      ...{ type: "call", call, tool, input, canAsk },
+      kind: mcp_server || tool.startsWith("mcp__") ? "mcp" : tools.subagent.test(tool) ? "subagent" : "builtin",
+      readOnly: !mcp_server && tools.readOnly.test(tool),
+      silentFailure: tools.silent?.test(tool),
+      within: parent_tool_use_id ?? undefined,
     }),
-    PostToolUse: ({ tool_use_id: call = "", tool_response }) => ({
+    PostToolUse: ({ tool_use_id: call = "", tool_response: response }) => ({
       type: "result",
       call,
-      outcome: "returned",
-      digest: digestOf(tool_response),
+      // A command that has gone into the background, or was cut short, has no status yet.
+      outcome: isObject(response) && (response.backgroundTaskId ?? response.interrupted) ? "answered" : "returned",
+      digest: digestOf(response),
     }),
     SubagentStart: () => ({ type: "start" }),
     SubagentStop: stop,
     PreCompact: ({ trigger }) => ({ type: "compact", automatic: trigger === "auto" }),
     Stop: stop,
     Interrupt: () => ({ type: "interrupt" }),
-    SessionEnd: () => ({ type: "interrupt" }),
+    SessionEnd: () => ({ type: "interrupt", exit: true }),
   };
+}
+
+/** The replies that mean the same in both clients: a notice, and the refusal of a tool, a prompt or a stop. */
+export function commonReply(hook: string, { action, message = "" }: GateDecision): JsonObject {
+  if (action === "proceed" || hook === "SessionEnd") return message ? { systemMessage: signed(message) } : {};
+  if (hook === "PreToolUse") return denial(message, action === "ask" ? "ask" : "deny");
+  const blocks = hook === "UserPromptSubmit" || (hook === "Stop" && action === "refuse");
+  return blocks ? { decision: "block", reason: signed(message) } : {};
 }

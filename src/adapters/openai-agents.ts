@@ -1,11 +1,10 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { randomUUID } from "node:crypto";
 import { quote, RefusedError, TabletError } from "../errors.ts";
+import type { EventBody, EventOf, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import { signed } from "./denial.ts";
-import type { Decision, EventBody, EventOf } from "../govern/events.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
-import { describeInput } from "./input.ts";
 
 // The parts of the SDK that are used here, so that users of this package need not install it.
 interface RunContext {
@@ -49,6 +48,8 @@ export interface AgentsOptions extends GateOptions {
   subagents?: readonly SdkAgent[];
   /** Tools that change nothing, so that a lost result does not hold pay. */
   readOnlyTools?: readonly string[];
+  /** Says whether a tool's output means that it failed. The SDK does not, so rules on results need this. */
+  failed?: (tool: string, output: unknown) => boolean;
   /** Lets an agent keep hosted, shell, patch and computer tools, which the SDK offers no way to refuse. */
   allowUngated?: boolean;
   /** Where the policy's deliverable is looked for. By default the working directory. */
@@ -79,7 +80,7 @@ interface Run {
   /** Whether the main agent has come to the gate for the model. */
   gated?: boolean;
   started: Map<string, number>;
-  send(body: EventBody, context?: RunContext): Promise<Decision>;
+  send(body: EventBody, context?: RunContext): Promise<GateDecision>;
 }
 
 // Agents and tools are changed in place, because the SDK knows them by identity. Outside a run the changes do nothing.
@@ -89,7 +90,7 @@ const UNGOVERNED =
   "the callback ran an agent that governRun was not given, so its calls were not gated and the session cannot be paid";
 const ALLOW = { behavior: { type: "allow" } };
 
-function insist({ action, message = "" }: Decision): void {
+function insist({ action, message = "" }: GateDecision): void {
   if (action !== "proceed") throw new RefusedError(signed(message));
 }
 
@@ -100,7 +101,7 @@ function governTool(tool: SdkTool, kind: EventOf<"call">["kind"]): void {
     const run = current.getStore();
     if (!run) return ALLOW;
     const details = { tool: tool.name, kind, readOnly: run.options.readOnlyTools?.includes(tool.name) };
-    const event = { type: "call", agent: run.agent, call, ...details, ...describeInput(input) } as const;
+    const event = { type: "call", agent: run.agent, call, ...details, input } as const;
     const { action, message = "" } = await run.send(event, context);
     run.started.set(call, performance.now());
     return action === "proceed" ? ALLOW : { behavior: { type: "rejectContent", message: signed(message) } };
@@ -110,7 +111,7 @@ function governTool(tool: SdkTool, kind: EventOf<"call">["kind"]): void {
     // The SDK words a time-out as an ordinary result, while the tool may still be at work. Timers can fire early.
     const late = performance.now() - (run?.started.get(call) ?? 0) >= (tool.timeoutMs ?? Infinity) - 1;
     run?.started.delete(call);
-    const outcome = late ? "unknown" : "returned";
+    const outcome = late ? "unknown" : run?.options.failed?.(tool.name, output) ? "failed" : "returned";
     await run?.send({ type: "result", agent: run.agent, call, outcome, digest: digestOf(output) });
     return ALLOW;
   };
@@ -184,7 +185,14 @@ export async function governRun<T extends SdkResult>(
     // A resumed run brings tokens that are already counted.
     const tokens = usage && Math.max(0, usage.totalTokens - (counted ?? usage.totalTokens));
     counted = usage?.totalTokens;
-    return sendEvent(options, { ...body, client: "openai-agents", conversation, workspace, tokens });
+    return sendEvent(options, {
+      ...body,
+      client: "openai-agents",
+      conversation,
+      workspace,
+      tokens,
+      reportsFailure: !!options.failed,
+    });
   };
   for (const each of [agent, ...(options.subagents ?? [])]) governAgent(each);
 

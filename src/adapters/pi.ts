@@ -1,14 +1,17 @@
+import type { EventBody, EventOf, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import { signed } from "./denial.ts";
-import type { Decision, EventBody, EventOf } from "../govern/events.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
-import { describeInput } from "./input.ts";
+import { fingerprintSettings } from "./settings.ts";
 
 // The parts of pi's extension API that are used here, so that users of this package need not install pi.
 interface PiContext {
   cwd: string;
   hasUI: boolean;
-  ui: { notify(message: string, type?: "info" | "warning" | "error"): void };
+  ui: {
+    notify(message: string, type?: "info" | "warning" | "error"): void;
+    confirm(title: string, message: string): Promise<boolean>;
+  };
   sessionManager: { getSessionId(): string };
   signal?: AbortSignal;
   abort(): void;
@@ -29,6 +32,7 @@ interface PiEvents {
   tool_execution_end: { toolCallId: string; result: unknown; isError: boolean; durationMs?: number };
   turn_end: unknown;
   session_before_compact: { reason: string };
+  agent_before_settle: unknown;
   agent_settled: { aborted: boolean };
 }
 
@@ -59,6 +63,9 @@ function identify(context: PiContext): { conversation: string; agent?: string } 
 const partsOf = (message?: PiMessage): { type: string; text?: string }[] =>
   Array.isArray(message?.content) ? message.content : [];
 
+const callsIn = (message?: PiMessage): number => partsOf(message).filter(({ type }) => type === "toolCall").length;
+const isCut = (message?: PiMessage): boolean => message?.stopReason === "error" || message?.stopReason === "aborted";
+
 /**
  * An extension that puts pi under the gateway's tablet.
  * @example export default piExtension({ gateway: "/home/me/project/.tablet" });
@@ -77,8 +84,12 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
     let told: string | undefined;
     const granted = new Set<string>();
 
-    async function send(context: PiContext, body: EventBody): Promise<Decision> {
-      const where = { ...identify(context), workspace: context.cwd, settings: settings ? [settings] : [] };
+    async function send(context: PiContext, body: EventBody): Promise<GateDecision> {
+      const where = {
+        ...identify(context),
+        workspace: context.cwd,
+        settings: settings && fingerprintSettings(settings),
+      };
       const event = { ...body, ...where, client: "pi", tokens } as const;
       tokens = 0;
       const decision = await sendEvent(options, event);
@@ -104,12 +115,18 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
       tokens += Math.ceil(message.usage?.totalTokens ?? 0);
     });
     pi.on("tool_call", async ({ toolCallId: call, toolName: tool, input }, context) => {
-      const parallel = partsOf(reply).filter(({ type }) => type === "toolCall").length > 1;
-      const details = { kind: kindOf(tool), readOnly: READ_ONLY.includes(tool), parallel, ...describeInput(input) };
+      const details = {
+        kind: kindOf(tool),
+        readOnly: READ_ONLY.includes(tool),
+        parallel: callsIn(reply) > 1,
+        input,
+        canAsk: context.hasUI,
+      };
       const { action, message = "" } = await send(context, { type: "call", call, tool, ...details });
-      if (action !== "proceed") return { block: true, reason: signed(message), terminate: action === "halt" };
-      granted.add(call);
-      return undefined;
+      if (action === "proceed" || action === "ask") granted.add(call);
+      if (action === "proceed" || (action === "ask" && (await context.ui.confirm(`Run ${tool}?`, signed(message)))))
+        return undefined;
+      return { block: true, reason: signed(message), terminate: action === "halt" };
     });
     pi.on("tool_execution_end", async ({ toolCallId: call, result, isError, durationMs }, context) => {
       const ran = durationMs !== undefined;
@@ -120,16 +137,21 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
       await send(context, { type: "result", call, outcome, digest: digestOf(result) });
     });
     pi.on("turn_end", async (_, context) => {
-      if (reply?.stopReason !== "toolUse") return;
+      // Some models end a reply that has calls with "stop".
+      if (!callsIn(reply) || isCut(reply)) return;
       if ((await send(context, { type: "turn" })).action !== "proceed") context.abort();
     });
     pi.on("session_before_compact", async ({ reason }, context) => {
       await send(context, { type: "compact", automatic: reason !== "manual" });
     });
+    pi.on("agent_before_settle", async (_, context) => {
+      const { action, message = "" } = isCut(reply) ? { action: "proceed" } : await send(context, { type: "stopping" });
+      const entry = { type: "custom_message", customType: "agent-tablet", content: signed(message), display: true };
+      return action === "refuse" ? { entries: [entry], continue: true } : undefined;
+    });
     pi.on("agent_settled", async ({ aborted }, context) => {
       const answer = partsOf(reply).flatMap(({ type, text }) => (type === "text" ? [text] : []));
-      const cut = aborted || reply?.stopReason === "error" || reply?.stopReason === "aborted";
-      await send(context, cut ? { type: "interrupt" } : { type: "stop", answer: answer.join("") });
+      await send(context, aborted || isCut(reply) ? { type: "interrupt" } : { type: "stop", answer: answer.join("") });
     });
   };
 }

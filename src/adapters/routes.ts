@@ -1,15 +1,18 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import { messageOf, TabletError } from "../errors.ts";
 import { MAX_FILE_BYTES } from "../files/io.ts";
+import type { Governor } from "../gateway/governor.ts";
+import type { Route } from "../gateway/http.ts";
+import { governorRoutes } from "../gateway/routes.ts";
+import type { EventBody, EventContext, GateDecision } from "../govern/events.ts";
 import { parseRequest } from "../journal/records.ts";
-import type { Route } from "../gateway/route.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { denial, undecided } from "./denial.ts";
-import { type AgentEvent, agentEvent, decisionReply, type EventContext } from "../govern/events.ts";
-import type { Governor } from "../gateway/governor.ts";
 import { hookInput } from "./hook-client.ts";
+import { fingerprintSettings } from "./settings.ts";
 
 const HOOK_CLIENTS = { claude, codex };
 export type HookClientName = keyof typeof HOOK_CLIENTS;
@@ -17,11 +20,11 @@ export type HookClientName = keyof typeof HOOK_CLIENTS;
 const hookQuery = z.object({
   job: z.string().optional(),
   shadow: z.stringbool().optional(),
-  settings: z.string().optional().describe("The file that installs the hook"),
+  settings: z.string().optional().describe("The file that installs the hook, from the data folder"),
   nonce: z
     .string()
     .optional()
-    .describe("Answer {nonce, reply}, so that the caller can tell the gateway from a stranger"),
+    .describe("Answer as the text `NONCE STATUS OUTPUT`, by which a command hook can tell the gateway from a stranger"),
 });
 
 /** The reply to one hook of Claude Code or Codex. A tool call that cannot be decided is denied. */
@@ -37,7 +40,9 @@ export async function answerHook(
     const input = parseRequest(hookInput, payload);
     if (!Object.hasOwn(adapter.hooks, hook)) return {};
     const where = { client, conversation: input.session_id, agent: input.agent_id ?? undefined, workspace: input.cwd };
-    return adapter.encode(hook, await governor.handle({ ...adapter.hooks[hook](input), ...context, ...where }));
+    const send = (body: EventBody): Promise<GateDecision> => governor.handle({ ...body, ...context, ...where });
+    const reminder = hook === "Stop" && !input.stop_hook_active ? await send({ type: "stopping" }) : undefined;
+    return adapter.encode(hook, reminder?.action === "refuse" ? reminder : await send(adapter.hooks[hook](input)));
   } catch (thrown) {
     const error = thrown instanceof RangeError ? new TabletError("the hook's input is nested too deeply") : thrown;
     if (hook !== "PreToolUse") throw error;
@@ -46,7 +51,7 @@ export async function answerHook(
 }
 
 /** The routes through which agents reach a governor. */
-export function adapterRoutes(governor: Governor): Route[] {
+export function adapterRoutes(governor: Governor, directory = "."): Route[] {
   const hooks = (Object.keys(HOOK_CLIENTS) as HookClientName[]).map((client): Route => ({
     method: "POST",
     path: `/hooks/${client}`,
@@ -55,38 +60,15 @@ export function adapterRoutes(governor: Governor): Route[] {
     query: hookQuery,
     reply: z.looseObject({}),
     bodyLimit: MAX_FILE_BYTES,
-    async handle({ body, query }): Promise<JsonObject> {
-      const { nonce, settings, ...context } = parseRequest(hookQuery, query);
-      const reply = await answerHook(governor, client, body, { ...context, settings: settings ? [settings] : [] });
-      return nonce === undefined ? reply : { nonce, reply };
+    async handle({ body, query }): Promise<JsonObject | string> {
+      const { nonce, settings: file, job, shadow } = parseRequest(hookQuery, query);
+      const settings = file ? fingerprintSettings(resolve(directory, file)) : undefined;
+      const reply = await answerHook(governor, client, body, { job: job || undefined, shadow, settings });
+      if (nonce === undefined) return reply;
+      // A closing client shows nothing but what a failed hook writes on standard error.
+      const parting = (body as JsonObject).hook_event_name === "SessionEnd" && reply.systemMessage;
+      return parting ? `${nonce} 1 ${parting as string}` : `${nonce} 0 ${JSON.stringify(reply)}`;
     },
   }));
-  return [
-    ...hooks,
-    {
-      method: "POST",
-      path: "/agent-events",
-      summary: "Map one event of an agent to ticks, and decide on it",
-      body: agentEvent,
-      reply: decisionReply,
-      bodyLimit: MAX_FILE_BYTES,
-      handle: ({ body }) => governor.handle(body as AgentEvent),
-    },
-    {
-      method: "POST",
-      path: "/sessions/:id/grade",
-      summary: "Run the judge again on a session that got no grade",
-      reply: z.object({ message: z.string() }),
-      refusals: { 409: "The session is not waiting for a grade" },
-      handle: async ({ params }) => ({ message: await governor.regrade(params.id) }),
-    },
-    {
-      method: "POST",
-      path: "/sessions/:id/reset",
-      summary: "Renew an agent's budget and let it go on in a new session",
-      reply: z.object({}),
-      refusals: { 409: "The session does not belong to a connected agent" },
-      handle: ({ params }) => governor.reset(params.id).then(() => ({})),
-    },
-  ];
+  return [...hooks, ...governorRoutes(governor)];
 }

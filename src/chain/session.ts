@@ -1,5 +1,6 @@
 import { IncompleteError, RefusedError } from "../errors.ts";
 import type { Tablet } from "../netlist/tablet.ts";
+import { withGrade } from "../rules/grade.ts";
 import { firstTickWith } from "../trace/audit.ts";
 import { sliceTrace, type Trace } from "../trace/trace.ts";
 import { describeFault, verifyTrace } from "../trace/verify.ts";
@@ -21,8 +22,15 @@ export async function jobTablet(contracts: Contracts, job: Job, given?: Tablet):
 }
 
 /** The part of a trace that a job admits: up to its ending tick. Refuses a wrong or unfinished one. */
-export async function jobSession(contracts: Contracts, job: Job, trace: Trace, options: ReplayOptions): Promise<Trace> {
-  const tablet = await jobTablet(contracts, job, options.tablet);
+export async function jobSession(
+  contracts: Contracts,
+  job: Job,
+  given: Trace,
+  options: ReplayOptions & { verdict?: { ticks: number; grade: number } },
+): Promise<Trace> {
+  const [tablet, { verdict }] = [await jobTablet(contracts, job, options.tablet), options];
+  // A session that paused for its judge lacks the tick that takes the grade.
+  const trace = verdict?.ticks === given.ticks + 1 ? withGrade(tablet, given, verdict.grade) : given;
   const end = firstTickWith(trace, [job.terms.finishPin, job.terms.abortPin]);
   const session = end < 0 ? trace : sliceTrace(trace, 0, end + 1);
   const { fault } = verifyTrace(tablet, session);

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
-import { DEFAULT_DATA } from "../gateway/call.ts";
+import { DEFAULT_DATA } from "../files/data.ts";
+import { findData } from "../files/project.ts";
 
 export interface DataOptions {
   data: string;
@@ -7,5 +8,9 @@ export interface DataOptions {
 
 /** Adds `--data`. */
 export function withData(command: Command): Command {
-  return command.addOption(new Option("--data <dir>", "the gateway's folder").env("TABLET_DATA").default(DEFAULT_DATA));
+  return command.addOption(
+    new Option("--data <dir>", "the gateway's folder")
+      .env("TABLET_DATA")
+      .default(findData(), `the project's ${DEFAULT_DATA}`),
+  );
 }

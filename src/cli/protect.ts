@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
 import { quote, TabletError } from "../errors.ts";
 
@@ -6,6 +7,8 @@ import { quote, TabletError } from "../errors.ts";
 const IN_PLACE: Record<string, "arguments" | "verdict" | undefined> = { optimize: "arguments", cosign: "verdict" };
 /** The marks of files that cannot be made again: a keystore, and a deployment record. */
 const IRREPLACEABLE = /"ciphertext"|"agent-tablet\/deployment"/;
+/** A data folder's own files, which are known by the lock beside them. */
+const DATA_FILE = /^(journal\.(db|lock)(-\w+)?|token|gateway\.\w+|hook|job\.json|tablet\.json)$/;
 const MAX_SNIFFED_BYTES = 1 << 20;
 
 /** Refuses an `--out` that would replace one of the files that a command reads. */
@@ -20,7 +23,12 @@ export function protectSources(out: string | undefined, sources: readonly string
 export function protectFiles(command: Command): void {
   const { out, ...options } = command.opts<Record<string, unknown> & { out?: string }>();
   if (out === "-") throw new TabletError("--out needs a file; it cannot be standard output");
-  if (out === undefined || !existsSync(out)) return;
+  if (out === undefined) return;
+  const target = existsSync(out) ? realpathSync(out) : out;
+  const inData = ["journal.lock", "journal.db"].some((name) => existsSync(join(dirname(target), name)));
+  if (inData && DATA_FILE.test(basename(target)))
+    throw new TabletError(`--out ${quote(out)} is one of the gateway's own files`);
+  if (!existsSync(out)) return;
   const named = Object.entries({ ...options, arguments: command.args }).filter(
     ([key]) => key !== IN_PLACE[command.name()],
   );

@@ -1,7 +1,8 @@
 import { type ChildProcessByStdio, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import type { Readable, Writable } from "node:stream";
+import { Readable, Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 
 /** A program and its arguments. No shell reads them. */
 export interface CommandSpec {
@@ -13,7 +14,7 @@ export interface CommandSpec {
 
 /** What a command is given, and how far it may go. */
 export interface CommandLimits {
-  input: string | Uint8Array;
+  input: string | Uint8Array | Readable;
   timeoutMs: number;
   signal?: AbortSignal;
 }
@@ -170,7 +171,7 @@ export async function runCommand(
   const timer = setTimeout(stop, timeoutMs, `timed out after ${timeoutMs / 1000} s`);
   if (signal?.aborted) cancel();
   signal?.addEventListener("abort", cancel);
-  child.stdin.end(input);
+  pipeline(input instanceof Readable ? input : Readable.from([input]), child.stdin).catch(() => {});
   await ended;
   clearTimeout(timer);
   signal?.removeEventListener("abort", cancel);

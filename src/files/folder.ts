@@ -11,3 +11,8 @@ export function createDataFolder(directory: string): void {
 export function tabletHome(): string {
   return process.env.TABLET_HOME || join(homedir(), ".agent-tablet");
 }
+
+/** Where the frozen deliverable of a connected agent's session is kept. */
+export function deliverablePath(directory: string, session: string): string {
+  return join(directory, "deliverables", session);
+}

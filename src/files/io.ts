@@ -1,5 +1,5 @@
 import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
-import { mkdir, open, realpath, rename, rm } from "node:fs/promises";
+import { link, mkdir, open, realpath, rename, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { keccak_256 } from "@noble/hashes/sha3.js";
@@ -90,4 +90,14 @@ export async function writeFileWhole(
     await file.close();
     await rm(temporary, { force: true });
   }
+}
+
+/** Writes a file whole unless it exists. Of two writers that race, one wins. */
+export async function writeFileOnce(path: string, content: string): Promise<void> {
+  const draft = `${path}.${crypto.randomUUID()}`;
+  await writeFileWhole(draft, content);
+  // Unlike a rename, a link fails if the name is taken.
+  const taken = (error: NodeJS.ErrnoException): Promise<void> | undefined =>
+    error.code === "EEXIST" ? undefined : Promise.reject(error);
+  await withFile(path, () => link(draft, path).catch(taken)).finally(() => rm(draft));
 }

@@ -1,11 +1,10 @@
-import { link, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hashTypedData } from "viem";
-import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { type Verdict, verdictTypedData } from "../chain/verdict.ts";
+import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
 import { createDataFolder } from "./folder.ts";
-import { readJsonWith, withFile, writeFileWhole } from "./io.ts";
+import { readJsonWith, withFile, writeFileOnce, writeFileWhole } from "./io.ts";
 
 /** Reads a verdict file. */
 export function readVerdictFile(path: string): Promise<Verdict> {
@@ -17,21 +16,19 @@ export function writeVerdictFile(path: string, verdict: Verdict): Promise<void> 
   return writeFileWhole(path, `${JSON.stringify(verdictJson(verdict), null, 2)}\n`);
 }
 
+/** Where {@link keepFirstVerdict} keeps a job's verdict. */
+export function keptVerdictPath(directory: string, { chainId, escrow, job }: Verdict): string {
+  return join(directory, "verdicts", `${chainId}-${escrow}-${job}.json`);
+}
+
 /**
  * Keeps the first verdict that is signed on a job under `directory`, and refuses any other: a verdict cannot be
  * taken back, so the worker could submit whichever pays more.
  */
 export async function keepFirstVerdict(directory: string, verdict: Verdict): Promise<void> {
-  const path = join(directory, "verdicts", `${verdict.chainId}-${verdict.escrow}-${verdict.job}.json`);
-  const draft = `${path}.${crypto.randomUUID()}`;
+  const path = keptVerdictPath(directory, verdict);
   await withFile(directory, () => createDataFolder(directory));
-  await writeVerdictFile(draft, verdict);
-  // A link fails if the name is taken, so two judges that race cannot both win.
-  await withFile(path, () =>
-    link(draft, path).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "EEXIST") throw error;
-    }),
-  ).finally(() => rm(draft));
+  await writeFileOnce(path, JSON.stringify(verdictJson(verdict)));
   const first = await readVerdictFile(path);
   if (hashTypedData(verdictTypedData(first)) !== hashTypedData(verdictTypedData(verdict))) {
     throw new RefusedError(

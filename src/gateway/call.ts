@@ -1,17 +1,14 @@
 import { RequestError, TabletError } from "../errors.ts";
+import { ADDRESS_FILE, DEFAULT_DATA, PID_FILE, TOKEN_FILE } from "../files/data.ts";
 
 // Importing node:http as a module would also load fetch, which alone takes a command hook over its time budget.
-const { request } = process.getBuiltinModule("node:http");
+const { Agent, request } = process.getBuiltinModule("node:http");
 const { readFileSync } = process.getBuiltinModule("node:fs");
-
-/** The gateway's folder, unless `--data` or `TABLET_DATA` names another. */
-export const DEFAULT_DATA = ".tablet";
-/** In the gateway's folder: where it listens while it runs, and the token that it generated. */
-export const ADDRESS_FILE = "gateway.url";
-export const TOKEN_FILE = "token";
 
 /** How long an agent waits for a decision before it takes silence for a refusal. */
 export const DECISION_TIMEOUT_MS = 10_000;
+/** The longest that anyone waits for a judge. */
+export const JUDGE_WAIT_MS = 3_600_000;
 
 /** How to reach a gateway. */
 export interface GatewayAddress {
@@ -34,6 +31,9 @@ export function findGateway(directory: string = process.env.TABLET_DATA || DEFAU
   };
 }
 
+/** Node's own agent follows `HTTP_PROXY` if it is told to. */
+const agent = new Agent({ keepAlive: true, timeout: 5_000 });
+
 function refusal(status: number, text: string): RequestError {
   const message = /^\{"error":(".*")\}$/.exec(text)?.[1];
   return new RequestError(status, message ? (JSON.parse(message) as string) : `the gateway answered ${status}`);
@@ -53,11 +53,15 @@ export function callGateway(
     const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const fail = (error: NodeJS.ErrnoException): void =>
       reject(new RequestError(503, `the gateway at ${url} does not answer (${error.code ?? error.message})`));
-    const outgoing = request(new URL(path, url), { method: body === undefined ? "GET" : "POST", headers }, (reply) => {
-      let text = "";
-      reply.setEncoding("utf8").on("data", (part: string) => (text += part));
-      reply.on("error", fail).on("end", () => resolve([reply.statusCode ?? 0, text]));
-    });
+    const outgoing = request(
+      new URL(path, url),
+      { method: body === undefined ? "GET" : "POST", headers, agent },
+      (reply) => {
+        let text = "";
+        reply.setEncoding("utf8").on("data", (part: string) => (text += part));
+        reply.on("error", fail).on("end", () => resolve([reply.statusCode ?? 0, text]));
+      },
+    );
     const timer = setTimeout(() => outgoing.destroy(new Error("timed out")), timeoutMs);
     outgoing.on("error", fail).on("close", () => clearTimeout(timer));
     outgoing.end(body);
@@ -65,4 +69,24 @@ export function callGateway(
     if (status !== 200) throw refusal(status, text);
     return text;
   });
+}
+
+/** Whether the process of the folder's gateway is alive. One that was killed leaves its files behind. */
+export function isRunning(directory: string): boolean {
+  try {
+    return process.kill(Number(readFileSync(`${directory}/${PID_FILE}`, "utf8")) || NaN, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** An agent's request to the gateway of a folder. If none is running and the project has rules, one is started first. */
+export async function askGateway(
+  directory: string = process.env.TABLET_DATA || DEFAULT_DATA,
+  path: string,
+  body?: string | Uint8Array,
+  timeoutMs = DECISION_TIMEOUT_MS,
+): Promise<string> {
+  if (!isRunning(directory)) await (await import("./launch.ts")).launchGateway(directory, () => isRunning(directory));
+  return callGateway(findGateway(directory), path, body, timeoutMs);
 }

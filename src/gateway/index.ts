@@ -1,18 +1,27 @@
-export { type Audit, auditTraceFile } from "../journal/audit.ts";
-export { DEFAULT_DATA, findGateway, type GatewayAddress } from "./call.ts";
-export { type GatewayClient, gatewayClient } from "./client.ts";
-export { describeExplanation } from "../journal/describe.ts";
-export { type Explanation, explainSession } from "../journal/explain.ts";
 export { RequestError } from "../errors.ts";
-export { readSessionFile, type SessionFile } from "../judge/session-file.ts";
-export { anchorFlaw, type Flaw, type HashChain } from "../journal/trace-chain.ts";
-export { type Draft, type Journal, type JournalOptions, openJournal } from "../journal/journal.ts";
-export { digestOf, type Provenance, type Source } from "../journal/hash-chain.ts";
-export { type JournalReader, readJournal, type SessionSummary } from "../journal/reader.ts";
-export { type EventRequest, type Evidence, type OpenRequest, printable, type StepRequest } from "../journal/records.ts";
-export type { Route } from "./route.ts";
-export { type Server, serveJournal, type ServerOptions } from "./server.ts";
-export { type JournalRecord, payObstacle, type Session } from "../journal/session.ts";
+export { DEFAULT_DATA } from "../files/data.ts";
 export { localSessions, type Sessions, type StepReply } from "../govern/sessions.ts";
-export { type Locator, type SpotChecker, startSpotChecks } from "./spot-checks.ts";
-export { createWitness, type Witness, type WitnessKey } from "./witness.ts";
+export {
+  type AnchorReader,
+  auditTraceFile,
+  chainToAnchor,
+  checkTraceFile,
+  type TraceAudit,
+  type TraceCheck,
+} from "../journal/audit.ts";
+export { describeExplanation } from "../journal/describe.ts";
+export { explainSession, type SessionExplanation } from "../journal/explain.ts";
+export { digestOf, type Provenance } from "../journal/hash-chain.ts";
+export { type Journal, type JournalOptions, openJournal } from "../journal/journal.ts";
+export { type JournalReader, readJournal, type SessionSummary } from "../journal/reader.ts";
+export type { Evidence, OpenRequest, SessionEvent, StepRequest } from "../journal/records.ts";
+export { type JournalRecord, payObstacle } from "../journal/session.ts";
+export type { Flaw, HashChain } from "../journal/trace-chain.ts";
+export { backUpJournal, pruneJournal } from "../journal/upkeep.ts";
+export { readSessionFile, type SessionFile } from "../judge/session-file.ts";
+export { findGateway, type GatewayAddress } from "./call.ts";
+export { attachChain, type GatewayChain } from "./chain.ts";
+export { type GatewayClient, gatewayClient } from "./client.ts";
+export { type Server, serveJournal, type ServerOptions } from "./server.ts";
+export { openSessionStore, resolveCalls } from "./store.ts";
+export { createWitness, type Witness } from "./witness.ts";

@@ -1,102 +1,56 @@
-import { rmSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fastify, { type FastifyError, type FastifyInstance } from "fastify";
-import { z } from "zod";
-import { messageOf, RequestError, TabletError } from "../errors.ts";
+import { messageOf, TabletError } from "../errors.ts";
+import { ADDRESS_FILE, PID_FILE, TOKEN_FILE } from "../files/data.ts";
 import { writeFileWhole } from "../files/io.ts";
 import type { Journal } from "../journal/journal.ts";
-import { parseObject } from "../netlist/json.ts";
-import { decodeText } from "../netlist/text.ts";
-import { checkCaller, checkToken, chooseToken } from "./access.ts";
-import { ADDRESS_FILE, type GatewayAddress } from "./call.ts";
-import { describeRoutes } from "./openapi.ts";
-import type { Route } from "./route.ts";
-import { sessionRoutes } from "./routes.ts";
-import type { Witness } from "./witness.ts";
+import type { GatewayAddress } from "./call.ts";
+import { createApp, type Route } from "./http.ts";
+import { type SessionRouteOptions, sessionRoutes } from "./routes.ts";
 
-/** The largest body of a route that does not set its own. */
-export const MAX_BODY_BYTES = 1 << 18;
-
-export interface ServerOptions {
+export interface ServerOptions extends SessionRouteOptions {
   /** By default any free one. */
   port?: number;
-  /** By default the one in the journal's folder. */
+  /** By default the one in the journal's folder, which is generated on first use. */
   token?: string;
-  witness?: Witness;
   /** Routes beyond those of the journal. */
   routes?: readonly Route[];
   /** Hears of faults of our own, which callers see only as a 500. */
   warn?: (message: string) => void;
+  onRequest?: () => void;
 }
 
 export interface Server extends GatewayAddress {
   close(): Promise<void>;
 }
 
-function createApp(routes: readonly Route[], token: string, warn: ServerOptions["warn"]): FastifyInstance {
-  const app = fastify({ requestTimeout: 60_000, forceCloseConnections: true, routerOptions: { maxParamLength: 400 } });
-  // Every body is JSON, whatever its label: curl's default label is a form's.
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser("*", { parseAs: "buffer" }, (_: unknown, body: Buffer) =>
-    Promise.resolve().then(() => parseObject(decodeText(body))),
-  );
-  const openPaths = new Set(routes.filter(({ open }) => open).map(({ path }) => path));
-  app.addHook("onRequest", ({ headers, routeOptions }, _, done) => {
-    checkCaller(headers);
-    if (!openPaths.has(routeOptions.url ?? "")) checkToken(headers, token);
-    done();
-  });
-  app.setNotFoundHandler(() => {
-    throw new RequestError(404, "there is no such route; GET /openapi.json lists them");
-  });
-  app.setErrorHandler((error: FastifyError, _, reply) => {
-    const expected = error instanceof TabletError ? 400 : error.statusCode;
-    const status = error instanceof RequestError ? error.status : (expected ?? 500);
-    if (status === 500) warn?.(error.stack ?? error.message);
-    if (status === 401) reply.header("www-authenticate", "Bearer");
-    return reply
-      .code(status)
-      .type("application/json")
-      .send({ error: status === 500 ? "a fault in the gateway" : error.message });
-  });
-  for (const route of routes) {
-    app.route({
-      method: route.method,
-      url: route.path,
-      bodyLimit: route.bodyLimit ?? MAX_BODY_BYTES,
-      handler: ({ params, query, body }, reply) => {
-        if (!route.reply) reply.type("application/jsonl; charset=utf-8");
-        return route.handle({ params: params as Record<string, string>, query, body });
-      },
-    });
-  }
-  return app;
+function chooseToken(directory: string, given?: string): string {
+  const path = join(directory, TOKEN_FILE);
+  if (!given && !existsSync(path))
+    writeFileSync(path, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600, flush: true });
+  const token = (given || readFileSync(path, "utf8")).trim();
+  if (/^[!-~]+$/.test(token)) return token;
+  throw new TabletError(`${given ? "the token" : path} must be printable ASCII with no spaces, and not empty`);
 }
 
 /** Serves a journal on loopback, and leaves its address in the journal's folder for `findGateway`. */
 export async function serveJournal(journal: Journal, options: ServerOptions = {}): Promise<Server> {
   const { directory } = journal.options;
   const token = chooseToken(directory, options.token);
-  const routes: Route[] = [...sessionRoutes(journal, options.witness), ...(options.routes ?? [])];
-  routes.push({
-    method: "GET",
-    path: "/openapi.json",
-    summary: "This description",
-    open: true,
-    reply: z.looseObject({}),
-    handle: () => describeRoutes(routes, url),
-  });
-  const app = createApp(routes, token, options.warn);
+  const app = await createApp([...sessionRoutes(journal, options), ...(options.routes ?? [])], token, options.warn);
+  if (options.onRequest) app.server.on("request", options.onRequest);
   const url = await app.listen({ host: "127.0.0.1", port: options.port ?? 0 }).catch((error: unknown) => {
-    throw new TabletError(`cannot listen on port ${options.port}; choose another with --port (${messageOf(error)})`);
+    throw new TabletError(`cannot listen on port ${options.port}; choose another (${messageOf(error)})`);
   });
-  const addressFile = join(directory, ADDRESS_FILE);
   const close = async (): Promise<void> => {
-    rmSync(addressFile, { force: true });
+    for (const name of [ADDRESS_FILE, PID_FILE]) rmSync(join(directory, name), { force: true });
     await app.close();
   };
   try {
-    await writeFileWhole(addressFile, `${url}\n`);
+    // The process goes last: a hook trusts the address only while that one is alive.
+    await writeFileWhole(join(directory, ADDRESS_FILE), `${url}\n`);
+    await writeFileWhole(join(directory, PID_FILE), `${process.pid}\n`);
   } catch (error) {
     await close();
     throw error;

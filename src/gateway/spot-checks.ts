@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client } from "../chain/connect.ts";
-import { stepOnChain } from "../chain/processor.ts";
+import { stepDifference, type Stepper, stepResultOf } from "../chain/compare.ts";
 import { messageOf } from "../errors.ts";
-import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
-import type { CircuitLocation } from "../netlist/circuit.ts";
 import type { Journal, TickId } from "../journal/journal.ts";
 import type { TickRecord } from "../journal/session.ts";
+import { type Hex, parseHex } from "../netlist/bits.ts";
 
 /** Finds a tablet on chain by its hash, or throws. */
-export type Locator = (tablet: Hex) => Promise<{ client: Client; location: CircuitLocation }>;
+export type Locator = (tablet: Hex) => Promise<Stepper>;
 
 /** Compares the journal's sampled ticks with the chain, off the request path. */
 export interface SpotChecker {
@@ -34,9 +32,8 @@ export function startSpotChecks(journal: Journal, locate: Locator, warn: (messag
     const tablet = journal.find(session)?.tablet as Hex;
     const place = places.get(tablet) ?? locate(tablet);
     places.set(tablet, place);
-    const { client, location } = await place;
-    const { newState, outputs } = await stepOnChain(client, location, parseHex(tick.state), parseHex(tick.inputs));
-    const matched = toHex(newState) === tick.newState && toHex(outputs) === tick.outputs;
+    const theirs = await (await place)(parseHex(tick.state), parseHex(tick.inputs));
+    const matched = !stepDifference(journal.tablet(tablet), stepResultOf(tick), theirs);
     await journal.write((draft) => {
       draft.checked(id, matched ? "matched" : "mismatched");
       if (!matched) draft.event(session, { kind: "stop", note: `the chain disagrees with tick ${seq}` });

@@ -1,33 +1,32 @@
 import { digestOf } from "../journal/hash-chain.ts";
+import type { Draft } from "../journal/journal.ts";
 import type { Hex } from "../netlist/bits.ts";
-import type { EventOf } from "./events.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import type { Classified } from "../rules/patterns.ts";
+import type { GrantedCall } from "./calls.ts";
+import type { ClientName } from "./clients.ts";
+import type { AgentEvent } from "./events.ts";
+import type { ToolType } from "./observe.ts";
 
-/** How a subagent ended, as the tablet is told. */
-export interface Report {
-  failed: boolean;
-  call: string;
-  note?: string;
-}
-
-/** A call that was allowed. */
-export interface Grant {
+/** A granted call that has no result yet. */
+export interface OpenGrant extends GrantedCall {
   /** The client's id, which some endpoints give to many calls. */
   call: string;
-  /** Its name in the journal, which no other grant of the conversation has. */
-  key: string;
-  tool: string;
-  readOnly?: boolean;
+  /** If no result comes before the agent goes on, it has failed in the ordinary way. */
+  silentFailure?: boolean;
 }
 
-/** One agent's session, with what its tablet has not been told yet. */
-export interface Lane {
+/** The main agent or a subagent, with what its tablet has not been told yet. */
+export interface TrackedAgent {
+  /** Under rules, subagents share the main agent's. */
   session: string;
   /** Set while the tablet's grant to run tools stands. */
-  batch?: { kind: EventOf<"call">["kind"]; calls: number; results: number; call: string; tool: string };
-  /** Granted calls that have no receipt. */
-  open: Grant[];
-  /** The tablet loses reports while tools run, so they wait here. */
-  reports: Report[];
+  batch?: { kind: ToolType; calls: number; results: number; call: string; tool: string };
+  open: OpenGrant[];
+  /** How subagents ended. The tablet loses these while tools run, so they wait here. */
+  reports: { failed: boolean; call: string; note?: string }[];
+  /** Its latest granted call, to tell a repeat by. */
+  last?: { key: string; digest: Hex; failed: boolean };
 }
 
 /** One of the subagents that the tablet has granted. */
@@ -38,63 +37,105 @@ export interface Slot {
   /** When it last showed life, in milliseconds since 1970. */
   active: number;
   /** Absent until the subagent's first event. */
-  child?: Lane & { agent: string };
+  child?: TrackedAgent & { agent: string };
 }
 
-/** What was fixed when a session opened. */
-export interface Terms {
+/** What a session's grade depends on. It is fixed when the session opens. */
+export interface Setup {
   workspace?: string;
-  /** A hash of the policy and of the client's hook settings. */
-  rules: Hex;
+  /** Hashes of the policy and of its judge's files, if there is a policy. */
+  policy?: Hex;
   judge?: Hex;
 }
 
-/** The session of one human prompt, with its subagents. */
-export interface Episode extends Lane, Terms {
+/** The main agent in its present session. */
+export interface MainAgent extends TrackedAgent, Setup {
   slots: Slot[];
   children: number;
-  /** A person has let the agent go on in a new session. */
+  /** The hash of each client's hook settings. */
+  settings?: Partial<Record<ClientName, string>>;
+  /** The folder that the rules' paths start from. */
+  root?: string;
+  /** The latest granted call that was each event of the rules. */
+  runs?: Record<string, string>;
+  /** It has been told, since the last prompt, that stopping loses its pay. */
+  reminded?: boolean;
+  /** A person has let it go on in a new session. */
   released?: boolean;
 }
 
-/** Everything the mapping knows of one conversation. It is stored in the same transaction as the ticks. */
-export interface Conversation {
+/** Everything that is known of one conversation. It is stored in the same transaction as the ticks. */
+export interface ConversationState {
   task: string;
   /** The first that the client named. Later events name wherever the agent's shell has gone. */
   workspace?: string;
-  episodes: number;
+  sessions: number;
   /** Shared by every session and subagent of the conversation, so that no prompt renews it. */
   used: { calls: number; tokens: number };
-  episode?: Episode;
+  main?: MainAgent;
 }
 
-/** Where a call was decided. Kept for good, because a receipt can come after its session is over. */
-export interface CallEntry {
+/** Where a call was decided. Kept for good, because a result can come after its session is over. */
+export interface CallEntry extends Partial<Pick<Classified, "events" | "provable">> {
   session: string;
-  episode: string;
+  /** The main agent's session, if that is another. */
+  main?: string;
   tool: string;
   /** The key of its grant; absent if it was refused. */
   key?: string;
+  /** Set for the harness, whose ids are its own, once the call has its result. */
+  returned?: boolean;
 }
 
-/** A finished session that is waiting for its grade. */
-export interface Submission extends Terms {
-  ticks: number;
+/** The limits that no tablet holds. */
+export interface Limits {
+  /** For a whole conversation. */
+  budget: { calls?: number; tokens?: number };
+  /** A subagent that is silent for this long has failed. */
+  subagentTimeoutMs: number;
 }
 
-/** The keys of the mapping's memos in the journal. */
-export const MEMO = {
+/** What a new session is opened with. */
+export interface Assignment {
+  tablet: Tablet;
+  /** The folder that the rules' paths start from; by default the workspace. */
+  root?: string;
+}
+
+/** One event being turned into ticks. */
+export interface Scope {
+  draft: Draft;
+  event: AgentEvent;
+  conversation: ConversationState;
+  limits: Limits;
+  /** As it is now. */
+  setup: Setup;
+  assign: (workspace: string | undefined) => Assignment;
+}
+
+/** The keys of what is kept in the journal beside its records. */
+export const KEYS = {
   conversation: (client: string, id: string): string => JSON.stringify(["conversation", client, digestOf(id)]),
   /** Holds the key of the task's conversation. */
   task: (task: string): string => JSON.stringify(["task", task]),
   call: (task: string, agent: string | undefined, call: string): string => JSON.stringify(["call", task, agent, call]),
   /** How many grants have gone to calls with this id. */
   uses: (task: string, call: string): string => JSON.stringify(["uses", task, call]),
+  /** Holds the {@link Setup} of a session that has paused. */
   submission: (session: string): string => JSON.stringify(["submission", session]),
   probe: (client: string, probe: string): string => JSON.stringify(["probe", client, probe]),
 };
 
-/** The main agent's lane and those of its subagents. */
-export function lanesOf(episode: Episode): Lane[] {
-  return [episode, ...episode.slots.flatMap(({ child }) => child ?? [])];
+/** The calls that a conversation may make on a tablet that counts turns, unless its policy says otherwise. */
+const DEFAULT_CALLS = 10_000;
+
+/** Whether the conversation has spent its budget, or would by making `calls` more calls. */
+export function overBudget({ draft, conversation: { used, main }, limits: { budget } }: Scope, calls = 0): boolean {
+  const most = budget.calls ?? (main && draft.tabletOf(main.session).rules ? Infinity : DEFAULT_CALLS);
+  return used.calls + calls > most || used.tokens > (budget.tokens ?? Infinity);
+}
+
+/** The main agent and its subagents. */
+export function agentsOf(main: MainAgent): TrackedAgent[] {
+  return [main, ...main.slots.flatMap(({ child }) => child ?? [])];
 }

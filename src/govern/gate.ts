@@ -1,11 +1,17 @@
-import { NOT_STARTED, printable } from "../journal/records.ts";
-import { TOOL_PINS } from "./observe.ts";
-import { type CallEntry, type Episode, type Lane, lanesOf, MEMO } from "./conversation.ts";
-import { currentEpisode, overBudget, type Scope } from "../adapters/episode.ts";
-import type { Decision, EventOf } from "./events.ts";
-import { abandonCall, catchUp, tick, whyOver } from "../adapters/lane.ts";
-import { PROFILES } from "./profiles.ts";
-import { admit, finishChild, release, requestSlot } from "./subagents.ts";
+import { conflict } from "../errors.ts";
+import { digestOf } from "../journal/hash-chain.ts";
+import { printable } from "../journal/records.ts";
+import type { Hex } from "../netlist/bits.ts";
+import { MAX_JOB_TICKS } from "../trace/pages.ts";
+import { type CallResult, grantEvent } from "./calls.ts";
+import { PROFILES } from "./clients.ts";
+import { type CallEntry, KEYS, type MainAgent, overBudget, type Scope, type TrackedAgent } from "./conversation.ts";
+import { type EventOf, type GateDecision, PROCEED } from "./events.ts";
+import { grants, hasInput, type ToolType } from "./observe.ts";
+import { currentMain } from "./open.ts";
+import { askRules, explainTick, tellRules } from "./rules.ts";
+import { admit, agentNamed, finishChild, release, requestSlot } from "./subagents.ts";
+import { abandonCalls, catchUp, settleCall, tick, whyOver } from "./ticks.ts";
 
 /** The most calls under one grant, so that a lost end of batch cannot hide turns from the tablet. */
 export const MAX_BATCH = 64;
@@ -14,119 +20,155 @@ const MAX_OPEN_CALLS = 256;
 
 const NO_SLOT = "the tablet allows no more subagents at once; try again when one has finished";
 
-/** The refusal for an agent whose session, or whose episode, is over. A subagent's own end halts nobody else. */
-export function ended(scope: Scope, episode: Episode, lane: Lane = episode): Decision | undefined {
-  const session = whyOver(scope, episode.session) ? episode.session : lane.session;
-  const why = whyOver(scope, session);
-  if (!why) return undefined;
-  const message = `the session ${why}, so no more tools will run. Stop now. Details: tablet sessions ${session}`;
-  return { action: scope.event.agent ? "refuse" : "halt", message };
+function haltWith({ event }: Scope, reason: string, session: string): GateDecision {
+  const message = `${reason}, so no more tools will run. Stop now. Details: tablet sessions ${session}`;
+  return { action: event.agent ? "refuse" : "halt", message };
 }
 
-/** Asks the tablet for leave to run a tool, unless the call belongs to a batch that already has it. */
-function requestTool(scope: Scope, lane: Lane, event: EventOf<"call">, kind: keyof typeof TOOL_PINS): boolean {
+/** The refusal for an agent whose session, or whose main agent's, is over. A subagent's own end halts nobody else. */
+export function ended(scope: Scope, main: MainAgent, agent: TrackedAgent = main): GateDecision | undefined {
+  const { draft } = scope;
+  const session = whyOver(draft, main.session) ? main.session : agent.session;
+  const [why, { ending }] = [whyOver(draft, session), draft.get(session)];
+  const rule = ending && draft.tabletOf(session).rules && explainTick(draft, session, ending.tick);
+  return why ? haltWith(scope, `the session ${why}${rule ? ` (${rule})` : ""}`, session) : undefined;
+}
+
+/** Why no call can be put to the tablet, for a reason of which the tablet knows nothing. */
+function whyBarred(scope: Scope, main: MainAgent): string | undefined {
+  const { job, ticks } = scope.draft.get(main.session);
+  if (main.policy && !scope.setup.policy)
+    return "the gateway is running without the policy that the session opened under";
+  // What is left is for the results of open calls, and the grade.
+  if (job && ticks >= MAX_JOB_TICKS - 2 * MAX_OPEN_CALLS)
+    return "the session is as long as a job admits, and must be submitted";
+  const counted = hasInput(scope.draft.tabletOf(main.session), "budget_low");
+  return !counted && overBudget(scope, 1) ? "the conversation's budget is spent" : undefined;
+}
+
+/** Asks a tablet that counts turns for leave to run a tool, unless the call belongs to a batch that already has it. */
+function requestTool(scope: Scope, agent: TrackedAgent, event: EventOf<"call">, type: ToolType): boolean {
   const { call, tool } = event;
-  const { batch } = lane;
-  const budget_low = overBudget(scope, 1);
+  const { batch } = agent;
+  const spent = overBudget(scope, 1);
   const sameTurn = PROFILES[event.client].marksTurns || batch?.results === 0;
-  if (batch?.kind === kind && sameTurn && batch.calls < MAX_BATCH && !budget_low && !whyOver(scope, lane.session)) {
-    batch.calls++;
-    return true;
-  }
-  catchUp(scope, lane);
-  const { type: tool_type, run } = TOOL_PINS[kind];
-  const inputs = { model_tool: true, tool_known: true, tool_type, tool_batch: event.parallel ?? true, budget_low };
-  if (!tick(scope, lane.session, inputs, { evidence: { call, tool } })[run]) return false;
-  lane.batch = { kind, calls: 1, results: 0, call, tool };
+  if (batch?.kind === type && sameTurn && batch.calls < MAX_BATCH && !spent) return !!++batch.calls;
+  catchUp(scope.draft, agent);
+  const activity = { kind: "tools", type, batch: event.parallel ?? true, spent } as const;
+  if (!grants(tick(scope.draft, agent.session, activity, { evidence: { call, tool } }), activity)) return false;
+  agent.batch = { kind: type, calls: 1, results: 0, call, tool };
   return true;
 }
 
-function decide(scope: Scope, episode: Episode, lane: Lane | undefined, event: EventOf<"call">): Decision {
+function decide(
+  scope: Scope,
+  main: MainAgent,
+  agent: TrackedAgent | undefined,
+  event: EventOf<"call">,
+  key: string,
+): ReturnType<typeof askRules> {
   const { call, tool, kind } = event;
-  const over = ended(scope, episode, lane);
-  if (over || !lane) return over ?? { action: "refuse", message: NO_SLOT };
-  const spawns = kind === "subagent";
-  if (spawns ? requestSlot(scope, episode, lane, { call, tool }) : requestTool(scope, lane, event, kind)) {
-    return { action: "proceed" };
+  const barred = whyBarred(scope, main);
+  const over = ended(scope, main, agent) ?? (barred ? haltWith(scope, barred, main.session) : undefined);
+  if (over || !agent) return over ?? { action: "refuse", message: NO_SLOT };
+  const decision = scope.draft.tabletOf(main.session).rules ? askRules(scope, main, agent, event, key) : undefined;
+  if (decision?.action === "refuse") return ended(scope, main, agent) ?? decision;
+  if (
+    kind === "subagent"
+      ? requestSlot(scope, main, agent, { call, tool })
+      : (decision ?? requestTool(scope, agent, event, kind))
+  ) {
+    return decision ?? PROCEED;
   }
-  return (
-    ended(scope, episode, lane) ?? {
-      action: "refuse",
-      message: spawns ? NO_SLOT : "the tablet does not allow this call",
-    }
-  );
-}
-
-/** The client's id the first time, and then `ID#2` and so on, so that no receipt can lift another call's hold. */
-function grantKey({ journal, draft, conversation }: Scope, call: string): string {
-  const memo = MEMO.uses(conversation.task, call);
-  const uses = (journal.memo<number>(memo) ?? 0) + 1;
-  draft.remember(memo, uses);
-  return uses === 1 && !call.includes("#") ? call : `${call}#${uses}`;
+  const message = kind === "subagent" ? NO_SLOT : "the tablet does not allow this call";
+  return ended(scope, main, agent) ?? { action: "refuse", message };
 }
 
 /** The gate. The grant is in the journal before the client hears of it. */
-export function onCall(scope: Scope, raw: EventOf<"call">): Decision {
+export function onCall(scope: Scope, raw: EventOf<"call">): GateDecision {
   const { draft, conversation } = scope;
-  const event = { ...raw, tool: printable(raw.tool) };
-  const { call, tool, agent, readOnly } = event;
-  const episode = currentEpisode(scope);
-  const own = agent === undefined ? episode : admit(scope, episode, agent);
-  const decision = decide(scope, episode, own, event);
-  const lane = own ?? episode;
-  const refused = decision.action !== "proceed";
-  const granted = !refused || !!draft.get(episode.session).shadow;
-  const key = granted ? grantKey(scope, call) : undefined;
-  const evidence = { call: key ?? call, tool, digest: event.digest };
-  if (refused) draft.event(lane.session, { kind: granted ? "objection" : "refusal", ...evidence });
-  if (key) {
-    draft.event(lane.session, { kind: "grant", ...evidence });
-    conversation.used.calls++;
-    lane.open.push({ call, key, tool, readOnly });
-    if (lane.open.length > MAX_OPEN_CALLS) abandonCall(scope, episode, lane, lane.open[0]);
+  const { task } = conversation;
+  const event = { ...raw, tool: printable(raw.tool), digest: raw.digest ?? digestOf(raw.input) };
+  const { call, tool, readOnly, silentFailure, within, digest } = event;
+  if (
+    event.client === "harness" &&
+    event.kind !== "subagent" &&
+    draft.journal.kept<CallEntry>(KEYS.call(task, event.agent, call))?.returned
+  ) {
+    throw conflict(`call ${call} has already been made, so the run's checkpoint is older than the journal`);
   }
-  const entry: CallEntry = { session: lane.session, episode: episode.session, tool, key };
-  draft.remember(MEMO.call(conversation.task, agent, call), entry);
+  const main = currentMain(scope);
+  const own = event.agent === undefined ? main : admit(scope, main, event.agent);
+  const agent = own ?? main;
+  // The client's id the first time, and then `ID#2` and so on, so that no result can lift another call's hold.
+  const uses = (draft.journal.kept<number>(KEYS.uses(task, call)) ?? 0) + 1;
+  const key = uses === 1 && !call.includes("#") ? call : `${call}#${uses}`;
+
+  const { events, provable, ...decision } = decide(scope, main, own, event, key);
+  const refused = decision.action === "refuse" || decision.action === "halt";
+  const granted = !refused || !!draft.get(main.session).shadow;
+  if (refused)
+    draft.event(agent.session, {
+      kind: granted ? "objection" : "refusal",
+      call: granted ? key : call,
+      tool,
+      digest: digest as Hex,
+    });
+  if (granted) {
+    draft.keep(KEYS.uses(task, call), uses, task);
+    conversation.used.calls++;
+  }
+  // The harness records its own calls, in step with its checkpoints.
+  if (granted && (event.client !== "harness" || event.kind === "subagent")) {
+    draft.event(agent.session, grantEvent({ key, tool }, digest));
+    const outer = agent.open.findLast((it) => it.call === within);
+    if (outer) outer.silentFailure = true;
+    agent.open.push({ call, key, tool, readOnly, silentFailure });
+    abandonCalls(draft, main, agent, agent.open.length - MAX_OPEN_CALLS);
+  }
+  const entry: CallEntry = {
+    session: agent.session,
+    main: main.session,
+    tool,
+    key: granted ? key : undefined,
+    events,
+    provable,
+  };
+  draft.keep(KEYS.call(task, event.agent, call), entry, task);
   return decision;
 }
 
-/** What became of a call, or that the client answered it without saying how. */
-export type Result = Pick<EventOf<"result">, "call" | "exitCode" | "digest"> & {
-  outcome: EventOf<"result">["outcome"] | "answered";
-};
-
-/** Records a receipt. What the tool printed sets no bit. */
-export function onResult(scope: Scope, { call, outcome, exitCode, digest }: Result): void {
-  const { journal, draft, conversation, event } = scope;
-  const entry = journal.memo<CallEntry>(MEMO.call(conversation.task, event.agent, call));
-  const episode = conversation.episode ?? currentEpisode(scope);
+/** Records a call's result, and tells the tablet if it has a use for it. */
+export function onResult(scope: Scope, call: string, result: CallResult): void {
+  const { draft, conversation, event } = scope;
+  const { outcome } = result;
+  const entry = draft.journal.kept<CallEntry>(KEYS.call(conversation.task, event.agent, call));
+  const main = conversation.main ?? currentMain(scope);
   if (!entry?.key) {
-    if (outcome === NOT_STARTED) return;
+    if (outcome === "unstarted") return;
     const note = entry ? "a refused call ran" : "a call ran without a grant";
-    for (const session of new Set([entry?.episode ?? episode.session, episode.session])) {
+    for (const session of new Set([entry?.main ?? main.session, main.session])) {
       draft.event(session, { kind: "violation", call, tool: entry?.tool, note });
     }
     return;
   }
-
-  const lane = lanesOf(episode).find(({ session }) => session === entry.session);
-  const grant = lane?.open.findLast((it) => it.call === call);
-  if (outcome === "unknown") {
-    if (lane && grant) abandonCall(scope, episode, lane, grant);
-  } else {
-    const note = exitCode === undefined ? outcome : `${outcome} with exit code ${exitCode}`;
-    const { key, tool } = grant ?? { key: entry.key, tool: entry.tool };
-    const holders = draft.get(entry.episode).unresolved.includes(key) ? [entry.episode] : [];
-    for (const session of new Set([entry.session, ...holders])) {
-      draft.event(session, { kind: "receipt", call: key, tool, note, digest });
-    }
-    if (lane) lane.open = lane.open.filter((it) => it !== grant);
-    if (lane?.batch) lane.batch.results++;
+  tellRules(scope, main, entry, result);
+  if (event.client === "harness" && (outcome === "returned" || outcome === "failed")) {
+    draft.keep(KEYS.call(conversation.task, event.agent, call), { ...entry, returned: true }, conversation.task);
   }
 
-  const slot = episode.slots.find((it) => it.call === call && it.owner === entry.session);
+  const candidate = agentNamed(main, event.agent);
+  const agent = candidate?.session === entry.session ? candidate : undefined;
+  const at = agent?.open.findLastIndex((it) => it.call === call) ?? -1;
+  const [grant] = agent && at >= 0 ? agent.open.splice(at, 1) : [];
+  const late = outcome !== "unknown" && event.client !== "harness" ? { key: entry.key, tool: entry.tool } : undefined;
+  const settled = grant ?? late;
+  if (settled) settleCall(draft, [entry.session, entry.main ?? entry.session], settled, result);
+  if (agent?.batch && outcome !== "unknown") agent.batch.results++;
+
+  const slot = main.slots.find((it) => it.call === call && it.owner === entry.session);
   const awaited = PROFILES[event.client].awaitsSubagents;
   if (!slot || (outcome === "returned" && !awaited)) return;
-  if (outcome === "returned") finishChild(scope, episode, slot);
-  else if (awaited || !slot.child) release(scope, episode, slot, "the call that spawned it did not succeed");
+  if (outcome === "returned") finishChild(scope, main, slot);
+  else if (awaited || !slot.child) release(scope, main, slot, "the call that spawned it did not succeed");
 }

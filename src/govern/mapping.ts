@@ -1,146 +1,216 @@
 import { randomBytes } from "node:crypto";
+import type { Draft } from "../journal/journal.ts";
+import type { JournalReader } from "../journal/reader.ts";
 import { printable } from "../journal/records.ts";
+import { isPaused } from "../journal/session.ts";
 import { parseHex } from "../netlist/bits.ts";
-import { decodeFields, fieldsOf } from "../netlist/pins.ts";
+import { decodeFields } from "../netlist/pins.ts";
+import { checkClient } from "./clients.ts";
+import {
+  type ConversationState,
+  KEYS,
+  type MainAgent,
+  overBudget,
+  type Scope,
+  type Setup,
+  type TrackedAgent,
+} from "./conversation.ts";
+import { type AgentEvent, type EventOf, type GateDecision, PROCEED } from "./events.ts";
 import { ended, onCall, onResult } from "./gate.ts";
-import { type Conversation, type Episode, type Lane, MEMO, type Submission } from "./conversation.ts";
-import { currentEpisode, openEpisode, overBudget, type Scope } from "../adapters/episode.ts";
-import type { AgentEvent, Decision, EventOf } from "./events.ts";
-import { abandonCalls, catchUp, closeBatch, tabletOf, tick, whyOver } from "../adapters/lane.ts";
-import { admit, expireSlots, finishChild, reconcileSlots, release, slotOf } from "./subagents.ts";
+import { currentMain, openMain, outlastsPrompts } from "./open.ts";
+import { explainStopping } from "./rules.ts";
+import { admit, agentNamed, expireSlots, finishChild, reconcileSlots, release, slotOf } from "./subagents.ts";
+import { abandonCalls, catchUp, closeBatch, tick, whyOver } from "./ticks.ts";
 
-/** A decision, and whether the session now waits for its judge. */
-export type Outcome = Decision & { submission?: Submission };
+/** A decision. `paused` says that this event has paused the session, whose work can now be frozen and graded. */
+export type MappedEvent = GateDecision & { paused?: boolean };
 
-const PROCEED: Decision = { action: "proceed" };
 /** The user is told when this many turns are left. */
 const TURN_WARNING = 25;
 
-function laneOf(episode: Episode, agent: string | undefined): Lane | undefined {
-  return agent === undefined ? episode : slotOf(episode, agent)?.child;
+function turnWarning({ draft }: Scope, session: string): string | undefined {
+  const [{ pins, legend }, { state, job }] = [draft.tabletOf(session), draft.get(session)];
+  const left = legend.caps.turns - decodeFields(pins.state, parseHex(state)).turns;
+  return left === TURN_WARNING
+    ? `${left} turns are left in this session${job ? "" : "; a new prompt opens another"}`
+    : undefined;
 }
 
-function turnWarning(scope: Scope, session: string): string | undefined {
-  const { state } = tabletOf(scope, session).pins;
-  const width = fieldsOf(state).get("turns")?.pins.length ?? 0;
-  const left = 2 ** width - 1 - decodeFields(state, parseHex(scope.draft.get(session).state)).turns;
-  return left === TURN_WARNING ? `${left} turns are left in this session; a new prompt opens another` : undefined;
+/** The agent has gone on, so its calls are over. Of those with no result, some are known to have been answered. */
+function closeCalls(scope: Scope, main: MainAgent, agent: TrackedAgent, answered: readonly string[] = []): void {
+  const answers = new Set(answered.map(printable));
+  for (const { call } of agent.open.filter((it) => it.silentFailure || answers.has(it.call))) {
+    onResult(scope, call, { outcome: "answered" });
+  }
+  abandonCalls(scope.draft, main, agent);
 }
 
 /** The model is about to be called again. */
-function onTurn(scope: Scope, episode: Episode, { agent, answered = [] }: EventOf<"turn">): Decision {
-  const lane = laneOf(episode, agent);
-  if (!lane || scope.draft.get(episode.session).ending?.kind === "finish") return PROCEED;
-  const answers = new Set(answered.map(printable));
-  for (const { call } of lane.open.filter((it) => answers.has(it.call))) onResult(scope, { call, outcome: "answered" });
-  abandonCalls(scope, episode, lane);
-  closeBatch(scope, lane, true);
-  if (overBudget(scope)) tick(scope, lane.session, { budget_low: true });
-  return ended(scope, episode, lane) ?? { action: "proceed", message: turnWarning(scope, lane.session) };
+function onTurn(scope: Scope, main: MainAgent, event: EventOf<"turn">): GateDecision {
+  const { draft } = scope;
+  const agent = agentNamed(main, event.agent);
+  if (!agent || draft.get(main.session).ending?.kind === "finish") return PROCEED;
+  closeCalls(scope, main, agent, event.answered);
+  closeBatch(draft, agent, true);
+  if (overBudget(scope)) tick(draft, agent.session, { kind: "nothing", spent: true });
+  return ended(scope, main, agent) ?? { ...PROCEED, message: turnWarning(scope, agent.session) };
+}
+
+/** Sends the agent back, once for each prompt, if a rule would withhold its pay. */
+function onStopping({ draft, event }: Scope, main: MainAgent): GateDecision {
+  const { session, reminded, slots } = main;
+  if (event.agent || reminded || slots.length || whyOver(draft, session) || !draft.tabletOf(session).rules)
+    return PROCEED;
+  const message = explainStopping(draft, session);
+  main.reminded = !!message;
+  return message ? { action: "refuse", message } : PROCEED;
+}
+
+/** Pauses the main session, so that its next tick can be the one that takes the grade. */
+export function pauseSession(draft: Draft, task: string, main: MainAgent): void {
+  const { session, workspace, judge } = main;
+  draft.event(session, { kind: "paused" });
+  draft.keep(KEYS.submission(session), { workspace, judge } satisfies Setup, task);
 }
 
 /** An agent has stopped talking. That is never refused, and it is the judge who says whether the work is done. */
-function onStop(scope: Scope, episode: Episode, { agent, running }: EventOf<"stop">): Outcome {
-  const { draft, policy } = scope;
-  const { session } = episode;
+function onStop(scope: Scope, main: MainAgent, { agent, running }: EventOf<"stop">): MappedEvent {
+  const { draft, setup, conversation } = scope;
+  const { session } = main;
   if (agent !== undefined) {
-    const slot = slotOf(episode, agent);
-    if (slot) finishChild(scope, episode, slot);
+    const slot = slotOf(main, agent);
+    if (slot?.child) closeCalls(scope, main, slot.child);
+    if (slot) finishChild(scope, main, slot);
     return PROCEED;
   }
-  abandonCalls(scope, episode, episode);
-  if (running) reconcileSlots(scope, episode, running.map(printable));
-  if (episode.slots.length > 0) {
-    closeBatch(scope, episode);
+  closeCalls(scope, main, main);
+  if (running) reconcileSlots(scope, main, running.map(printable));
+  if (main.slots.length > 0) {
+    closeBatch(draft, main);
     draft.event(session, { kind: "parked", note: "subagents are still at work" });
     return PROCEED;
   }
-  catchUp(scope, episode);
-  const { shadow, violation, ticks } = draft.get(session);
-  if (whyOver(scope, session)) return PROCEED;
-  const budget_low = overBudget(scope);
-  if (policy.judge && !shadow && !violation && !budget_low) {
-    const { workspace, rules, judge } = episode;
-    return { ...PROCEED, submission: { ticks, workspace, rules, judge } };
+  catchUp(draft, main);
+  if (whyOver(draft, session)) return PROCEED;
+  const { shadow, violation, job } = draft.get(session);
+  const spent = overBudget(scope);
+  if (draft.tabletOf(session).rules || ((setup.judge ?? job) && !shadow && !violation && !spent)) {
+    pauseSession(draft, conversation.task, main);
+    return { ...PROCEED, paused: true };
   }
-  tick(scope, session, { model_done: true, budget_low }, { bits: { judge: "unavailable", judge_ok: "unavailable" } });
+  tick(draft, session, { kind: "answer", spent }, { bits: { judge: "unavailable", judge_ok: "unavailable" } });
   return PROCEED;
 }
 
 /** Cancelling undoes nothing: open calls become unknown, and the session stays incomplete. */
-function onInterrupt(scope: Scope, episode: Episode, { agent }: EventOf<"interrupt">): void {
-  const slot = agent === undefined ? undefined : slotOf(episode, agent);
-  if (slot) release(scope, episode, slot, "it was interrupted");
-  if (agent !== undefined) return;
-  abandonCalls(scope, episode, episode);
-  if (whyOver(scope, episode.session)) return;
-  closeBatch(scope, episode);
-  scope.draft.event(episode.session, { kind: "interrupted" });
+function onInterrupt(scope: Scope, main: MainAgent, { agent, exit }: EventOf<"interrupt">): GateDecision {
+  const { draft } = scope;
+  const slot = agent === undefined ? undefined : slotOf(main, agent);
+  if (slot) release(scope, main, slot, "it was interrupted");
+  if (agent !== undefined) return PROCEED;
+  abandonCalls(draft, main, main);
+  if (!whyOver(draft, main.session) && !isPaused(draft.get(main.session))) {
+    closeBatch(draft, main);
+    draft.event(main.session, { kind: "interrupted" });
+  }
+  // Clients report success whatever a hook said, so the reason is given once more as they close.
+  return (exit && draft.get(main.session).ending?.kind !== "finish" && ended(scope, main)) || PROCEED;
 }
 
 /** Compaction is never refused, since the client may be unable to go on without it. */
-function onCompact(scope: Scope, episode: Episode, { agent, automatic }: EventOf<"compact">): void {
-  const lane = laneOf(episode, agent) ?? episode;
-  scope.draft.event(lane.session, { kind: "compaction" });
-  if (!automatic) return;
-  catchUp(scope, lane);
-  tick(scope, lane.session, { ctx_high: true });
+function onCompact({ draft }: Scope, main: MainAgent, event: EventOf<"compact">): void {
+  const agent = agentNamed(main, event.agent) ?? main;
+  draft.event(agent.session, { kind: "compaction" });
+  if (!event.automatic) return;
+  catchUp(draft, agent);
+  tick(draft, agent.session, { kind: "nothing", crowded: true });
 }
 
-function checkTerms({ draft, event, terms }: Scope, episode: Episode): void {
-  const { shadow, violation, ending } = draft.get(episode.session);
-  if (violation || ending || (terms.rules === episode.rules && !!shadow === !!event.shadow)) return;
-  draft.event(episode.session, {
-    kind: "violation",
-    note: "the hook settings or the policy changed during the session",
-  });
+/** A person has spoken. */
+function onPrompt(scope: Scope, { client, digest, reportsFailure }: EventOf<"prompt">): GateDecision {
+  const { draft, conversation, limits } = scope;
+  const earlier = conversation.main;
+  const main = earlier && outlastsPrompts(scope, earlier) ? currentMain(scope) : openMain(scope);
+  const tablet = draft.tabletOf(main.session);
+  const notice = checkClient(client, { tablet, ...limits, reportsFailure });
+  if (main === earlier) abandonCalls(draft, main, main);
+  main.reminded = false;
+  tick(draft, main.session, { kind: "prompt" }, { evidence: { digest } });
+  if (main !== earlier || client === "harness") return { ...PROCEED, message: notice };
+  const renew = `start a new conversation, or run: tablet sessions ${main.session} --reset`;
+  const over = whyOver(draft, main.session);
+  if (over) return { ...PROCEED, message: `the session ${over}, so no tools will run. To go on, ${renew}` };
+  const changed = scope.assign(conversation.workspace).tablet.hash !== tablet.hash;
+  return {
+    ...PROCEED,
+    message: changed ? `the rules have changed, but a session keeps its own. To take them up, ${renew}` : undefined,
+  };
 }
 
-function dispatch(scope: Scope): Outcome | void {
-  const { event, conversation } = scope;
-  const { episode } = conversation;
-  if (event.type === "prompt" && event.human && event.agent === undefined) return void openEpisode(scope);
-  if (episode) {
-    checkTerms(scope, episode);
-    expireSlots(scope, episode);
+/** Records a change to what governs an open session. What it opened without, it takes on. */
+function checkSetup({ draft, event, setup }: Scope, main: MainAgent): void {
+  const { shadow, violation, ending } = draft.get(main.session);
+  if (violation || ending) return;
+  if (!main.policy) Object.assign(main, { policy: setup.policy, judge: main.judge ?? setup.judge });
+  const settings = ((main.settings ??= {})[event.client] ??= event.settings);
+  if (settings === event.settings && (setup.policy ?? main.policy) === main.policy && !!shadow === !!event.shadow)
+    return;
+  draft.event(main.session, { kind: "violation", note: "the hook settings or the policy changed during the session" });
+}
+
+function dispatch(scope: Scope): MappedEvent | void {
+  const { draft, event, conversation } = scope;
+  const { main } = conversation;
+  if (event.type === "prompt" && event.human && event.agent === undefined) return onPrompt(scope, event);
+  if (main) {
+    checkSetup(scope, main);
+    expireSlots(scope, main);
   }
   if (event.type === "call") return onCall(scope, event);
-  if (event.type === "result") return onResult(scope, event);
+  if (event.type === "result") return onResult(scope, event.call, event);
   if (event.type === "prompt" || event.type === "start") {
-    const current = currentEpisode(scope);
+    const current = currentMain(scope);
     return void (event.agent === undefined || admit(scope, current, event.agent));
   }
-  if (!episode) return;
-  if (event.type === "bypass") {
-    return scope.draft.event(episode.session, { kind: "violation", note: "an agent ran without its gates" });
-  }
-  if (event.type === "turn") return onTurn(scope, episode, event);
-  if (event.type === "stop") return onStop(scope, episode, event);
-  return event.type === "compact" ? onCompact(scope, episode, event) : onInterrupt(scope, episode, event);
+  if (!main) return;
+  if (event.type === "bypass")
+    return draft.event(main.session, { kind: "violation", note: "an agent ran without its gates" });
+  if (event.type === "turn") return onTurn(scope, main, event);
+  if (event.type === "stopping") return onStopping(scope, main);
+  if (event.type === "stop") return onStop(scope, main, event);
+  return event.type === "compact" ? onCompact(scope, main, event) : onInterrupt(scope, main, event);
 }
 
-/** Ids come from models and clients, and end up in the journal and on terminals. */
-function withPrintableIds(event: AgentEvent): AgentEvent {
-  const agent = event.agent && printable(event.agent);
-  return "call" in event ? { ...event, agent, call: printable(event.call) } : { ...event, agent };
+/** The key of an event's conversation. A job has one session, so every conversation that works on it joins the first. */
+export function conversationKey(journal: JournalReader, { job, shadow, client, conversation }: AgentEvent): string {
+  const [session] = job && !shadow ? journal.list({ job }) : [];
+  return (session?.task && journal.kept<string>(KEYS.task(session.task))) || KEYS.conversation(client, conversation);
 }
 
-/** Turns one event into ticks and records, and decides what the client is told. */
-export function mapEvent(context: Omit<Scope, "conversation">): Outcome {
-  const { journal, draft } = context;
-  const event = withPrintableIds(context.event);
-  const key = MEMO.conversation(event.client, event.conversation);
-  const known = journal.memo<Conversation>(key);
-  const task = `${event.client}-${randomBytes(6).toString("hex")}`;
-  const conversation: Conversation = known ?? { task, episodes: 0, used: { calls: 0, tokens: 0 } };
+/** The one path from an agent's event to ticks and records, and to what its client is told. */
+export function mapEvent(context: Omit<Scope, "conversation">): MappedEvent {
+  const { draft } = context;
+  // Ids come from models and clients, and end up in the journal and on terminals.
+  const event = { ...context.event, agent: context.event.agent && printable(context.event.agent) };
+  if ("call" in event) event.call = printable(event.call);
+  const key = conversationKey(draft.journal, event);
+  const known = draft.journal.kept<ConversationState>(key);
+  const task =
+    known?.task ??
+    (event.client === "harness" ? event.conversation : `${event.client}-${randomBytes(6).toString("hex")}`);
+  const conversation = known ?? { task, sessions: 0, used: { calls: 0, tokens: 0 } };
   conversation.workspace ??= event.workspace;
   conversation.used.tokens += event.tokens ?? 0;
-  const outcome: Outcome = dispatch({ ...context, event, conversation }) ?? PROCEED;
-  if (!conversation.episode) return outcome;
+  const scope = { ...context, event, conversation };
+  const violated = conversation.main && draft.get(conversation.main.session).violation;
+  const mapped: MappedEvent = dispatch(scope) ?? PROCEED;
+  if (!conversation.main) return mapped;
 
-  draft.remember(key, conversation);
-  if (!known) draft.remember(MEMO.task(task), key);
-  const { session } = conversation.episode;
-  if (outcome.submission) draft.remember(MEMO.submission(session), outcome.submission);
-  return draft.get(session).shadow ? { ...PROCEED, session } : { ...outcome, session };
+  checkSetup(scope, conversation.main);
+  draft.keep(key, conversation, task);
+  if (!known) draft.keep(KEYS.task(task), key, task);
+  const { session, shadow, violation } = draft.get(conversation.main.session);
+  if (shadow) return { ...PROCEED, session };
+  const news = violation && !violated ? `session ${session} can no longer be paid: ${violation}` : undefined;
+  return { ...mapped, message: [mapped.message, news].filter(Boolean).join(" Also, ") || undefined, session };
 }

@@ -1,77 +1,49 @@
-import { IncompleteError, TabletError } from "../errors.ts";
-import type { FieldValues } from "../netlist/pins.ts";
-import type { Tablet } from "../netlist/tablet.ts";
-import type { Budget } from "./budget.ts";
-import { blocks, runCalls } from "./calls.ts";
-import { type AgentState, writeCheckpoint } from "./checkpoint.ts";
-import { coalesce } from "./coalesce.ts";
+import { IncompleteError } from "../errors.ts";
+import { blocks, type CallGate, runCalls } from "./calls.ts";
+import { writeCheckpoint } from "./checkpoint.ts";
+import type { AgentSetup, Shared } from "./context.ts";
 import { answerCall, clip } from "./conversation.ts";
-import { createDialogue } from "./dialogue.ts";
-import type { Grade } from "../judge/judge.ts";
-import type { Actions, GovernedSession, Loop, Observation } from "./loop.ts";
-import { observeIntent } from "./mapping.ts";
-import type { ModelEndpoint } from "./endpoint.ts";
+import { createDialogue, type Dialogue } from "./dialogue.ts";
 import { type Intent, requestsOf } from "./intents.ts";
-import { knownInputs, reportInputs, TOOL_PINS } from "../govern/observe.ts";
-import { createSubagents, type SubagentRunner } from "./subagents.ts";
-import { ENVIRONMENTS } from "./task-schema.ts";
-import type { Task } from "./task.ts";
-import type { ToolEnvironment } from "./tools/tool.ts";
-import type { Toolbox } from "./tools/toolbox.ts";
-import type { Vault } from "./vault.ts";
+import { createSubagents, type Subagents } from "./subagents.ts";
 
-/** What an agent shares with all its subagents. */
-export interface Shared {
-  task: Task;
-  tablet: Tablet;
-  endpoint: ModelEndpoint;
-  toolbox: Toolbox;
-  vault: Vault;
-  budget: Budget;
-  checkpoints: string;
-  /** The environment that `env_sel` selects, or the task's own on a tablet without it. */
-  place: (selected?: number) => ToolEnvironment;
-  /** Kills the tools that are running. */
-  cancelled: AbortSignal;
-}
-
-/** One agent's part in a run. */
-export interface Role {
-  session: GovernedSession;
-  state: AgentState;
-  /** Empty for the main agent; `s1.` for its first subagent, and `s1.s2.` below that. */
-  prefix: string;
-  /** Stops the agent before its next tick or call. Calls under way are left to end. */
-  halted: AbortSignal;
-  active: () => void;
-  subagent: (name: string, prompt: string) => SubagentRunner;
-  /** Only the main agent is graded. */
-  grade?: (answer: string, place: ToolEnvironment) => Promise<Grade>;
-}
-
-/** An agent's loop, and the wait for its subagents that must follow it. */
-export interface Agent extends Loop {
-  settle: () => Promise<void>;
+/** What an agent can do, whichever kind of tablet says when. */
+export interface Agent extends AgentSetup {
+  dialogue: Dialogue;
+  subagents: Subagents;
+  save: () => Promise<void>;
+  /** Hands the model the oldest report of a subagent, and says how that one ended. */
+  takeReport: () => "done" | "failed" | undefined;
+  /** Gives up on the subagent that has been idle for longest. */
+  dropIdlest: () => void;
+  carryOut: (intent: Intent, parallel: boolean, gate?: CallGate) => Promise<void>;
+  /** Ends the first intent: its calls get their results, or learn that they were refused. */
+  closeIntent: (refusal?: string) => void;
 }
 
 const MAX_RESULT_CHARS = 64_000;
 const MIN_RESULT_CHARS = 500;
 
-/** The output that grants each kind of intent. */
-function grantOf(intent: Intent): string {
-  if (intent.kind === "tools") return TOOL_PINS[intent.type].run;
-  return { answer: "finish", search: "tool_search", secret: "vault_grant", spawn: "spawn_sub" }[intent.kind];
+/** Runs `write` one at a time. Callers that arrive during one share the next. */
+function coalesce(write: () => Promise<void>): () => Promise<void> {
+  let current = Promise.resolve();
+  let next: Promise<void> | undefined;
+  const start = (): Promise<void> => {
+    next = undefined;
+    return (current = write());
+  };
+  return () => (next ??= current.then(start, start));
 }
 
-/** Turns what an agent sees into ticks, and carries out what its tablet answers. */
-export function createAgent(shared: Shared, role: Role): Agent {
-  const { task, tablet, toolbox, vault, budget } = shared;
-  const { session, state, halted } = role;
+/** Takes up an agent from its state, and starts again the subagents that it was waiting for. */
+export function createAgent(shared: Shared, setup: AgentSetup): Agent {
+  const { task, toolbox, budget } = shared;
+  const { note, state, halted } = setup;
   const { conversation, intents, inbox } = state;
-  const dialogue = createDialogue(shared, role);
+  const dialogue = createDialogue(shared, setup);
   const subagents = createSubagents(halted);
   const save = coalesce(() => writeCheckpoint(shared.checkpoints, { ...state, spent: budget.spent() }));
-  for (const { name, prompt } of state.subagents) subagents.start(name, role.subagent(name, prompt));
+  for (const { name, prompt } of state.subagents) subagents.start(name, setup.subagent(name, prompt));
 
   function retire(name: string, message: string): void {
     state.subagents = state.subagents.filter((it) => it.name !== name);
@@ -83,69 +55,33 @@ export function createAgent(shared: Shared, role: Role): Agent {
     return Math.max(MIN_RESULT_CHARS, Math.min(MAX_RESULT_CHARS, (2 * task.model.contextTokens) / results));
   }
 
-  /** One report a tick. */
-  function takeReport(): FieldValues {
+  function takeReport(): "done" | "failed" | undefined {
     const report = subagents.take();
-    if (!report) return {};
+    if (!report) return undefined;
     retire(report.name, report.ok ? `reports:\n${report.text}` : `failed: ${report.text}`);
-    return reportInputs(tablet, !report.ok);
+    return report.ok ? "done" : "failed";
   }
 
-  async function observeModel(): Promise<Observation> {
-    const intent = intents.at(0);
-    const seen = observeIntent(intent, vault.names);
-    if (state.parked) await subagents.wait();
-    state.parked = false;
-    // A subagent that was given up on may still have a call under way, whose outcome bears on pay.
-    if (intent?.kind === "answer") await subagents.settle();
-    halted.throwIfAborted();
-    const spent = intent?.kind === "answer" ? budget.exceeded() : budget.exhausted();
-    if (spent)
-      return { inputs: { ...seen.inputs, budget_low: true }, evidence: { note: `the budget of ${spent} is spent` } };
-    if (intent?.kind !== "answer") {
-      // Beside a request for a slot, the tablet would count the report and still wait for another.
-      const report = intent?.kind === "spawn" ? {} : takeReport();
-      return { ...seen, inputs: { ...seen.inputs, ...report, ctx_high: dialogue.isHigh() } };
-    }
-    if (!role.grade) return seen;
-    await save();
-    const grade = await role.grade(intent.text, shared.place(state.selected));
-    return { ...seen, inputs: { ...seen.inputs, judge: grade, judge_ok: grade === 2 } };
+  function dropIdlest(): void {
+    const name = subagents.dropIdlest();
+    if (name) retire(name, "was given up on, as it made no progress.");
   }
 
-  /** The tablet loses reports while tools run, so none is taken here. A retry reads the type and the batch again. */
-  function observeTools(): Observation {
-    const intent = intents[0] as Extract<Intent, { kind: "tools" }>;
-    const { inputs, evidence } = observeIntent(intent, vault.names);
-    const ok = intent.calls.every((call) => call.outcome?.status === "returned");
-    return { inputs: { tool_ok: ok, tool_type: inputs.tool_type, tool_batch: inputs.tool_batch }, evidence };
-  }
-
-  async function observe(): Promise<Observation> {
-    halted.throwIfAborted();
-    if (state.asked) return state.asked;
-    const seen: Observation =
-      state.doing === "model"
-        ? await observeModel()
-        : state.doing === "tools"
-          ? observeTools()
-          : { inputs: takeReport() };
-    const inputs = knownInputs(tablet, { ...seen.inputs, env: ENVIRONMENTS.indexOf(task.environment) });
-    state.asked = { ...seen, inputs, bits: seen.bits && knownInputs(tablet, seen.bits) };
-    await save();
-    return state.asked;
-  }
-
-  async function runTools({ calls }: Extract<Intent, { kind: "tools" }>, parallel: boolean): Promise<void> {
-    const place = shared.place(state.selected);
+  async function runTools(
+    { calls }: Extract<Intent, { kind: "tools" }>,
+    parallel: boolean,
+    gate?: CallGate,
+  ): Promise<void> {
+    const environment = shared.environment(state.selected);
     await runCalls(calls, {
       parallel,
       halted,
       save,
-      note: session.note,
+      note,
+      gate,
       async run({ request }) {
-        const outcome = await toolbox.run(request, place, shared.cancelled);
-        role.active();
+        const outcome = await toolbox.run(request, environment, shared.cancelled);
+        setup.active();
         return { ...outcome, text: clip(outcome.text, resultLimit(calls.length)) };
       },
     });
@@ -154,8 +90,8 @@ export function createAgent(shared: Shared, role: Role): Agent {
     halted.throwIfAborted();
   }
 
-  async function carryOut(intent: Intent, actions: Actions): Promise<void> {
-    if (intent.kind === "tools") return runTools(intent, !!actions.tool_parallel);
+  async function carryOut(intent: Intent, parallel: boolean, gate?: CallGate): Promise<void> {
+    if (intent.kind === "tools") return runTools(intent, parallel, gate);
     intents.shift();
     if (intent.kind === "search") for (const request of intent.requests) dialogue.search(request);
     if (intent.kind === "secret") {
@@ -163,54 +99,23 @@ export function createAgent(shared: Shared, role: Role): Agent {
       if (intent.request) answerCall(conversation, intent.request, "Granted: your tools can now use it.");
     }
     if (intent.kind === "spawn") {
-      const name = `${role.prefix}s${++state.counts.subagents}`;
+      const name = `${setup.prefix}s${++state.counts.subagents}`;
       state.subagents.push({ name, prompt: intent.prompt });
-      subagents.start(name, role.subagent(name, intent.prompt));
+      subagents.start(name, setup.subagent(name, intent.prompt));
       answerCall(conversation, intent.request, `Subagent ${name} has started.`);
     }
   }
 
-  /** The tablet has moved on from the first intent: its calls get their results, or learn that they were refused. */
-  function closeIntent(): void {
+  function closeIntent(refusal = "Refused by the rules of this session."): void {
     const intent = intents.shift() as Intent;
     const results = intent.kind === "tools" ? intent.calls.map((call) => call.outcome) : [];
     requestsOf(intent).forEach((request, i) => {
       const outcome = results.at(i);
-      const failure = outcome ? `No result: ${outcome.text}` : "Refused by the rules of this session.";
+      const failure = outcome ? `No result: ${outcome.text}` : refusal;
       answerCall(conversation, request, outcome?.status === "returned" ? outcome.text : failure);
     });
     if (intent.kind === "answer") inbox.push("Your answer was not accepted as final. Go on.");
   }
 
-  /** A tool is granted only with its secrets, even by a tablet that refuses a secret without aborting. */
-  function hasSecrets(intent: Intent): boolean {
-    const names = intent.kind === "tools" ? intent.calls.map((call) => call.request.function.name) : [];
-    return names.every((name) => toolbox.tools.get(name)?.secrets.every((secret) => state.granted.includes(secret)));
-  }
-
-  async function act(actions: Actions): Promise<void> {
-    role.active();
-    const intent = intents.at(0);
-    const { sub_done, sub_fail } = (state.asked as Observation).inputs;
-    const granted = intent && actions[grantOf(intent)];
-    state.selected = actions.env_sel;
-    if (!granted && !actions.call_model && !actions.compact && !actions.wait_sub) {
-      throw new TabletError(`${tablet.name} answered tick ${state.position.seq} with nothing that can be carried out`);
-    }
-    if (granted && hasSecrets(intent)) await carryOut(intent, actions);
-    else if (intent && actions.call_model && state.doing !== "waiting") closeIntent();
-    if (state.doing === "waiting" && !actions.wait_sub && !sub_done && !sub_fail) {
-      const name = subagents.dropIdlest();
-      if (name) retire(name, "was given up on, as it made no progress.");
-    }
-    if (actions.compact) await dialogue.compact();
-    if (actions.wait_sub) await subagents.wait(task.subagents.wait);
-    // While intents remain, the rest of the last reply stands for the model's next one.
-    if (actions.call_model && !intents.length) await dialogue.takeTurn();
-    state.doing = granted && intent.kind === "tools" ? "tools" : actions.wait_sub ? "waiting" : "model";
-    state.position = session.position;
-    state.asked = undefined;
-  }
-
-  return { observe, act, settle: subagents.settle };
+  return { ...setup, dialogue, subagents, save, takeReport, dropIdlest, carryOut, closeIntent };
 }

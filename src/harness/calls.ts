@@ -1,7 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pMap from "p-map";
 import { quote, TabletError } from "../errors.ts";
+import { type CallResult, type GrantedCall, grantEvent, resultEvent } from "../govern/calls.ts";
 import { digestOf } from "../journal/hash-chain.ts";
-import { type EventRequest, NOT_STARTED } from "../journal/records.ts";
+import type { SessionEvent } from "../journal/records.ts";
 import type { AgentState } from "./checkpoint.ts";
 import type { PendingCall } from "./intents.ts";
 import type { Outcome } from "./tools/tool.ts";
@@ -19,11 +21,19 @@ export interface OpenCall {
 export const RESOLUTIONS = ["done", "not-run"] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
 
+/** Rules decide on each call by itself, and hear of its result. */
+export interface CallGate {
+  /** Gives the reason if the call is refused. */
+  ask: (call: PendingCall) => Promise<string | undefined>;
+  tell: (call: PendingCall, result: CallResult) => Promise<unknown>;
+}
+
 /** What {@link runCalls} works with. */
 export interface CallRunner {
   parallel: boolean;
   run: (call: PendingCall) => Promise<Outcome>;
-  note: (event: EventRequest) => Promise<void>;
+  note: (event: SessionEvent) => Promise<void>;
+  gate?: CallGate;
   save: () => Promise<void>;
   /** Once it is raised, no further call starts. */
   halted: AbortSignal;
@@ -43,38 +53,42 @@ export function labelOf({ id, request }: PendingCall): { call: string; tool: str
   return { call: id, tool: request.function.name };
 }
 
-function receiptOf(call: PendingCall, outcome: Outcome): EventRequest {
-  if (outcome.status === "unknown") return { kind: blocks(call) ? "unknown" : "lost", ...labelOf(call) };
-  if (outcome.status !== "returned") return { kind: "receipt", ...labelOf(call), note: NOT_STARTED };
-  const note = outcome.exitCode ? `exit status ${outcome.exitCode}` : undefined;
-  return { kind: "receipt", ...labelOf(call), note, digest: digestOf(outcome.text) };
+/** A call as the journal's records name it. */
+export function grantOf({ id, request, idempotent }: PendingCall): GrantedCall {
+  return { key: id, tool: request.function.name, readOnly: idempotent };
+}
+
+function resultOf(outcome: Outcome): CallResult {
+  if (outcome.status !== "returned") return { outcome: outcome.status === "failed" ? "unstarted" : "unknown" };
+  const { exitCode, isError, text } = outcome;
+  return { outcome: exitCode || isError ? "failed" : "returned", exitCode, digest: digestOf(text) };
 }
 
 /** Runs those calls of a batch that have no result and are safe to make. */
-export async function runCalls(
-  calls: readonly PendingCall[],
-  { parallel, run, note, save, halted }: CallRunner,
-): Promise<void> {
-  const due = calls.filter((call) => call.outcome?.status !== "returned" && !blocks(call));
+export async function runCalls(calls: readonly PendingCall[], runner: CallRunner): Promise<void> {
+  const { parallel, run, note, gate, save, halted } = runner;
   const failures: unknown[] = [];
-  const work = async (): Promise<void> => {
-    for (let call; !halted.aborted && !failures.length && (call = due.shift());) {
-      if (call.attempts) await sleep(call.attempts * RETRY_PAUSE_MS, undefined, { signal: halted });
-      call.attempts++;
-      await note({ kind: "grant", ...labelOf(call), digest: digestOf(call.request.function) });
-      // Saved as unknown before it starts, so that a crash at any later moment cannot lead to a second call.
-      call.outcome = { status: "unknown", text: "the run was killed during it" };
-      await save();
-      call.outcome = await run(call);
-      await save();
-      await note(receiptOf(call, call.outcome));
-    }
+  const make = async (call: PendingCall): Promise<void> => {
+    if (halted.aborted || failures.length) return;
+    if (call.attempts) await sleep(call.attempts * RETRY_PAUSE_MS, undefined, { signal: halted });
+    const refusal = await gate?.ask(call);
+    if (refusal) return void (call.outcome = { status: "returned", text: `Refused: ${refusal}` });
+    call.attempts++;
+    await note(grantEvent(grantOf(call), digestOf(call.request.function)));
+    // Saved as unknown before it starts, so that a crash at any later moment cannot lead to a second call.
+    call.outcome = { status: "unknown", text: "the run was killed during it" };
+    await save();
+    call.outcome = await run(call);
+    await save();
+    const result = resultOf(call.outcome);
+    await note(resultEvent(grantOf(call), result));
+    await gate?.tell(call, result);
   };
+  const due = calls.filter((call) => call.outcome?.status !== "returned" && !blocks(call));
   // A failure waits for the calls under way: their outcomes must still be recorded.
-  const workers = Array.from({ length: parallel ? MAX_PARALLEL : 1 }, () =>
-    work().catch((error) => failures.push(error)),
-  );
-  await Promise.all(workers);
+  await pMap(due, (call) => make(call).catch((error) => failures.push(error)), {
+    concurrency: parallel ? MAX_PARALLEL : 1,
+  });
   if (failures.length) throw failures[0];
 }
 

@@ -8,7 +8,7 @@ import type { Spending } from "./budget.ts";
 import { type Conversation, migrateConversation } from "./conversation.ts";
 import type { Observation } from "./loop.ts";
 import type { Intent } from "./intents.ts";
-import { readStored } from "./stored.ts";
+import { readStored } from "../files/stored.ts";
 
 const CHECKPOINT_FORMAT = { format: "agent-tablet/checkpoint", version: 2 } as const;
 

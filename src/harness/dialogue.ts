@@ -1,10 +1,10 @@
 import { quote } from "../errors.ts";
 import { digestOf } from "../journal/hash-chain.ts";
-import type { Role, Shared } from "./agent.ts";
+import type { AgentSetup, Shared } from "./context.ts";
 import { addMessage, addReply, answerCall, compact, estimateTokens, userMessage } from "./conversation.ts";
 import type { Message, ToolDefinition } from "./endpoint.ts";
-import { askModel, ContextOverflowError, ModelError, type Reply, type ModelCall } from "./model.ts";
 import { controlArgument, controlDefinition, type ControlName, planIntents } from "./intents.ts";
+import { askModel, ContextOverflowError, type ModelCall, ModelError, type Reply } from "./model.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
 
 /** One agent's dealings with its model. */
@@ -23,8 +23,8 @@ const HIGH_WATER = 0.8;
 /** After so many empty or cut replies in a row the run stops, before they use up the turns that the tablet allows. */
 const MAX_USELESS_REPLIES = 4;
 
-export function createDialogue({ task, endpoint, toolbox, vault, budget }: Shared, role: Role): Dialogue {
-  const { state, session, prefix, halted } = role;
+export function createDialogue({ task, endpoint, toolbox, vault, budget }: Shared, setup: AgentSetup): Dialogue {
+  const { state, note, prefix, halted } = setup;
   const { conversation, intents, inbox } = state;
   const { contextTokens } = task.model;
   const listed = [...toolbox.tools.values()];
@@ -60,8 +60,8 @@ export function createDialogue({ task, endpoint, toolbox, vault, budget }: Share
       });
       const tokens = reply.tokens ?? estimateTokens([messages, tools, reply.message]);
       budget.charge({ tokens });
-      role.active();
-      await session.note({ kind: "reply", note: `${tokens} tokens`, digest: digestOf(reply) });
+      setup.active();
+      await note({ kind: "reply", note: `${tokens} tokens`, digest: digestOf(reply) });
       return { ...reply, tokens };
     } catch (error) {
       if (error instanceof ContextOverflowError) return undefined;

@@ -1,7 +1,7 @@
 import type { LanguageModelV3Message } from "@ai-sdk/provider";
 import { TabletError } from "../errors.ts";
 import type { JsonObject } from "../netlist/json.ts";
-import { type ModelApi, taskSchema, type TaskFile } from "./task-schema.ts";
+import { type ModelApi, taskSchema, type TaskFile } from "../task/schema.ts";
 
 /** Where and how a model is asked. */
 export interface ModelEndpoint {

@@ -1,12 +1,13 @@
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { quote, TabletError } from "../errors.ts";
 import { withFile, writeFileWhole } from "../files/io.ts";
-import type { Hex } from "../netlist/bits.ts";
-import type { Spending } from "./budget.ts";
+import { readStored } from "../files/stored.ts";
+import { holdLock } from "../journal/database.ts";
 import type { WorkFile } from "../judge/deliverable.ts";
 import type { Grading } from "../judge/judge.ts";
-import { readStored } from "./stored.ts";
+import type { Hex } from "../netlist/bits.ts";
+import type { Spending } from "./budget.ts";
 
 const RUN_FORMAT = { format: "agent-tablet/run", version: 1 } as const;
 
@@ -19,11 +20,14 @@ export type RunFolder = Record<
 /** What is fixed when a run starts, and what has come of it. It holds no prompt and no tool output. */
 export interface RunRecord {
   task: Hex;
-  judge: Hex;
+  /** Absent while the judge is elsewhere. */
+  judge?: Hex;
   job?: Hex;
   spent?: Spending;
+  /** The hash of the frozen work. */
+  deliverable?: Hex;
   grading?: Grading;
-  /** The workspace's file that was graded, for a task that names one. */
+  /** The workspace's file or folder that was frozen, for a task that names one. */
   source?: WorkFile;
 }
 
@@ -52,30 +56,10 @@ export function writeRecord(folder: RunFolder, record: RunRecord): Promise<void>
   return writeFileWhole(folder.record, `${JSON.stringify({ ...RUN_FORMAT, ...record }, null, 2)}\n`);
 }
 
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
-
 /** Creates the folder for its owner alone, and keeps a second process from driving the same session. */
-export function lockFolder({ path }: RunFolder): Promise<() => void> {
-  return withFile(path, () => {
-    mkdirSync(path, { recursive: true, mode: 0o700 });
-    const [lock, claim] = [join(path, "lock"), join(path, `lock.${process.pid}`)];
-    const holder = existsSync(lock) ? Number(readFileSync(lock, "utf8")) : 0;
-    if (holder > 0 && isRunning(holder))
-      throw new TabletError(`process ${holder} is running this session; if it is not, delete ${lock}`);
-    if (existsSync(lock)) rmSync(lock);
-    // Linked into place, so that the lock is never seen empty.
-    writeFileSync(claim, String(process.pid));
-    try {
-      linkSync(claim, lock);
-    } finally {
-      rmSync(claim);
-    }
-    return () => rmSync(lock, { force: true });
-  });
+export async function lockFolder({ path }: RunFolder): Promise<() => void> {
+  await withFile(path, () => mkdirSync(path, { recursive: true, mode: 0o700 }));
+  const unlock = holdLock(join(path, "run.lock"));
+  if (!unlock) throw new TabletError("another process is running this session");
+  return unlock;
 }

@@ -1,31 +1,24 @@
+export { chainStepper, type Stepper } from "../chain/compare.ts";
+export { openSessionStore, type SessionStore } from "../gateway/store.ts";
+export type { Actions } from "../govern/observe.ts";
+export { checkBrief } from "../judge/brief.ts";
+export { type Deliverable, freezeDeliverable, hashDeliverable, readDeliverable } from "../judge/deliverable.ts";
+export { checkJudgeOutside, judgeFingerprint } from "../judge/judge-files.ts";
+export { type Grade, type Grading, type JudgeOptions, runJudge } from "../judge/judge.ts";
+export { checkEngagement, type JobParties, type Payment, paySession } from "../judge/pay.ts";
+export { signGrading, signVerdict, witnessVerdict } from "../judge/sign.ts";
+export { type Judge, parseTask, readTask, type Task } from "../task/task.ts";
 export type { Spending } from "./budget.ts";
 export type { OpenCall, Resolution } from "./calls.ts";
-export { chainStepper } from "./compare.ts";
 export type { RunFolder } from "./folder.ts";
-export { checkJudgeOutside, judgeFingerprint } from "../judge/judge-files.ts";
 export {
-  type Deliverable,
-  freezeDeliverable,
-  type Grade,
-  type Grading,
-  type Judge,
-  type JudgeOptions,
-  readDeliverable,
-  runJudge,
-} from "../judge/judge.ts";
-export {
-  type Actions,
   type GovernedSession,
   type Loop,
   type Observation,
   openSession,
   runLoop,
   type SessionOptions,
-  type Stepper,
   type TickReport,
 } from "./loop.ts";
-export { checkEngagement, type Engagement, type Payment, payRun } from "../judge/pay.ts";
-export { type RunOptions, type RunResult, runTask } from "./run.ts";
-export { openSessionStore, type SessionStore } from "../gateway/store.ts";
-export { parseTask, readTask, type Task } from "./task.ts";
-export { type GradedWork, signGrading } from "../judge/sign.ts";
+export { payRun } from "./pay.ts";
+export { finishRun, type RunOptions, type RunResult, runTask } from "./run.ts";

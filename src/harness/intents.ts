@@ -1,6 +1,6 @@
+import { CONTROL_NAMES, type ToolSpec } from "../task/schema.ts";
 import type { ToolDefinition } from "./endpoint.ts";
 import { argumentsOf, type ModelCall } from "./model.ts";
-import type { ToolSpec } from "./task-schema.ts";
 import type { Outcome } from "./tools/tool.ts";
 import type { ListedTool } from "./tools/toolbox.ts";
 
@@ -36,7 +36,7 @@ export const CONTROL_TOOLS = {
       "arrives as a message. To wait for a report, reply without calling a tool.",
   },
 } as const;
-export type ControlName = keyof typeof CONTROL_TOOLS;
+export type ControlName = (typeof CONTROL_NAMES)[number];
 
 /** A control tool as the model sees it. */
 export function controlDefinition(name: ControlName, secrets: readonly string[]): ToolDefinition {

@@ -1,11 +1,14 @@
+import { stepDifference, type Stepper, stepResultOf } from "../chain/compare.ts";
 import { RefusedError } from "../errors.ts";
+import type { Actions } from "../govern/observe.ts";
+import type { Sessions } from "../govern/sessions.ts";
 import type { Provenance } from "../journal/hash-chain.ts";
 import type { SessionSummary } from "../journal/reader.ts";
-import type { EventRequest, Evidence, OpenRequest } from "../journal/records.ts";
-import type { Sessions } from "../govern/sessions.ts";
+import type { Evidence, OpenRequest, SessionEvent } from "../journal/records.ts";
+import type { TickRecord } from "../journal/session.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { type Ending, endingOf } from "../netlist/ending.ts";
-import { decodeFields, describeBits, encodeFields, type FieldValues } from "../netlist/pins.ts";
+import { decodeFields, encodeFields, type FieldValues } from "../netlist/pins.ts";
 import type { StepResult } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 
@@ -16,18 +19,12 @@ export interface Observation {
   evidence?: Evidence;
 }
 
-/** Every output field by name, as in `{ call_model: 1, run_fn: 0, ... }`. */
-export type Actions = Readonly<Record<string, number>>;
-
 /** The two halves of an agent's loop. The tablet stands between them. */
 export interface Loop {
   observe: () => Observation | Promise<Observation>;
   /** Called once the tick is on disk, for every tick but the one that ends the session. */
   act: (actions: Actions) => unknown;
 }
-
-/** A second evaluator, such as the chain's `step`. */
-export type Stepper = (state: Uint8Array, inputs: Uint8Array) => Promise<StepResult>;
 
 /** A tick that has been recorded. */
 export interface TickReport {
@@ -57,10 +54,23 @@ export interface GovernedSession {
   /** Records one tick, and gives the tablet's answer. If the tick cannot be recorded, there is no answer. */
   ask: (observation: Observation) => Promise<Actions>;
   /** Records something that happened between ticks. */
-  note: (event: EventRequest) => Promise<void>;
+  note: (event: SessionEvent) => Promise<void>;
   summary: () => Promise<SessionSummary>;
   /** The text of the trace file. */
   trace: () => Promise<string>;
+}
+
+/** Stops a session for good if one of its ticks is not what the chain gives. */
+export async function stopIfDifferent(
+  tablet: Tablet,
+  note: GovernedSession["note"],
+  tick: Pick<TickRecord, "seq" | "newState" | "outputs">,
+  expected: StepResult,
+): Promise<void> {
+  const difference = stepDifference(tablet, stepResultOf(tick), expected);
+  if (!difference) return;
+  await note({ kind: "stop", note: `tick ${tick.seq} differs from the chain's` });
+  throw new RefusedError(`tick ${tick.seq} ${difference}; the session is stopped`);
 }
 
 /**
@@ -73,10 +83,10 @@ export async function openSession(
   options: SessionOptions = {},
 ): Promise<GovernedSession> {
   const { session: id = crypto.randomUUID(), compare, from, onTick, ...request } = options;
-  const opened = await sessions.open({ ...request, session: id, tablet: tablet.hash });
+  const opened = await sessions.open({ ...request, session: id, tablet: tablet.hash }, tablet);
   let position = from ?? { seq: opened.ticks, state: opened.state };
   let ending: Ending | undefined = opened.ending && opened.ending.tick < position.seq ? opened.ending : undefined;
-  const note = (event: EventRequest): Promise<void> => sessions.event(id, event);
+  const note = (event: SessionEvent): Promise<void> => sessions.event(id, event);
 
   async function ask({ inputs: fields, bits, evidence }: Observation): Promise<Actions> {
     const { seq, state } = position;
@@ -85,13 +95,7 @@ export async function openSession(
     const expected = await compare?.(parseHex(state), inputs);
     const reply = await sessions.step({ session: id, seq, inputs: toHex(inputs), bits, evidence });
     const outputs = parseHex(reply.outputs);
-    if (expected && (toHex(expected.outputs) !== reply.outputs || toHex(expected.newState) !== reply.newState)) {
-      await note({ kind: "stop", note: `tick ${seq} differs from the chain's` });
-      const said = (it: StepResult): string =>
-        `${describeBits(tablet.pins.outputs, it.outputs)} and state ${toHex(it.newState)}`;
-      const ours = said({ outputs, newState: parseHex(reply.newState) });
-      throw new RefusedError(`tick ${seq} gives ${ours} here, but ${said(expected)} on chain; the session is stopped`);
-    }
+    if (expected) await stopIfDifferent(tablet, note, reply, expected);
     position = { seq: seq + 1, state: reply.newState };
     ending ??= endingOf(tablet, outputs);
     onTick?.({ session: id, seq, inputs, outputs, evidence });

@@ -15,7 +15,7 @@ import { isObject, type JsonObject, parseObject } from "../netlist/json.ts";
 import { chatExtras, chatPrompt, tidyChatReply } from "./chat-completions.ts";
 import type { ModelEndpoint, ModelRequest } from "./endpoint.ts";
 import { patientFetch } from "./http.ts";
-import type { ModelApi } from "./task-schema.ts";
+import type { ModelApi } from "../task/schema.ts";
 
 /** All that a model sent, however it ended. */
 export interface Generation {

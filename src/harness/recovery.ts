@@ -1,8 +1,9 @@
 import { RefusedError, type RequestError } from "../errors.ts";
+import { resultEvent, sessionsFor } from "../govern/calls.ts";
 import type { Sessions } from "../govern/sessions.ts";
 import type { SessionSummary } from "../journal/reader.ts";
-import { NOT_STARTED } from "../journal/records.ts";
-import { blocks, labelOf, pendingCalls, type Resolution, resolveCall } from "./calls.ts";
+import type { Tablet } from "../netlist/tablet.ts";
+import { blocks, grantOf, labelOf, pendingCalls, type Resolution, resolveCall } from "./calls.ts";
 import { type AgentState, writeCheckpoint } from "./checkpoint.ts";
 import type { RunFolder } from "./folder.ts";
 
@@ -17,7 +18,11 @@ function findSession(sessions: Sessions, id: string): Promise<SessionSummary | u
  * Refuses to go on from checkpoints that are behind the journal. Recorded ticks would be answered again, and their
  * calls made twice. A checkpoint is saved before each tick, so the journal can be ahead by that one tick only.
  */
-export async function checkCheckpoints(states: readonly AgentState[], sessions: Sessions, root: string): Promise<void> {
+export async function checkCheckpoints(
+  states: readonly AgentState[],
+  { sessions, tablet }: { sessions: Sessions; tablet: Tablet },
+  root: string,
+): Promise<void> {
   const saved = new Map(states.map((state) => [state.session, state]));
   const unknown = new Set(
     states
@@ -27,7 +32,8 @@ export async function checkCheckpoints(states: readonly AgentState[], sessions: 
   );
   async function check({ session, ticks, unresolved }: SessionSummary): Promise<void> {
     const state = saved.get(session);
-    const accounted = state ? state.position.seq + (state.asked ? 1 : 0) : 0;
+    // Rules are told each call's id, and themselves refuse one that has been made before.
+    const accounted = state ? (tablet.rules ? ticks : state.position.seq + (state.asked ? 1 : 0)) : 0;
     if (ticks > accounted || unresolved.some((call) => !unknown.has(call))) {
       throw new RefusedError(
         `the checkpoint of session ${session} is missing or older than the journal, so going on could repeat calls; ` +
@@ -49,19 +55,24 @@ export async function checkCheckpoints(states: readonly AgentState[], sessions: 
  */
 export async function accountForCalls(
   states: readonly AgentState[],
-  { sessions, resolutions }: { sessions: Sessions; resolutions?: ReadonlyMap<string, Resolution> },
+  {
+    sessions,
+    tablet,
+    resolutions,
+  }: { sessions: Sessions; tablet: Tablet; resolutions?: ReadonlyMap<string, Resolution> },
   root: string,
   folder: RunFolder,
 ): Promise<number> {
   for (const state of states) {
     for (const call of pendingCalls(state).filter(blocks)) {
       const resolution = resolutions?.get(call.id);
-      const note = resolution === "not-run" ? NOT_STARTED : "a person says: done";
-      for (const session of new Set([state.session, root])) {
-        if (resolution) await sessions.event(session, { kind: "resolved", ...labelOf(call), note });
-        else if (!(await sessions.summary(session)).unresolved.includes(call.id)) {
-          await sessions.event(session, { kind: "unknown", ...labelOf(call) });
-        }
+      const outcome = resolution === "done" ? "returned" : "unstarted";
+      const event = resolution
+        ? ({ kind: "resolved", ...labelOf(call), outcome } as const)
+        : resultEvent(grantOf(call), { outcome: "unknown" });
+      for (const session of sessionsFor(event, tablet.rules ? root : state.session, await sessions.summary(root))) {
+        if (resolution || !(await sessions.summary(session)).unresolved.includes(call.id))
+          await sessions.event(session, event);
       }
       if (!resolution) continue;
       resolveCall(call, resolution);

@@ -1,31 +1,34 @@
 import { randomBytes } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
+import type { Verdict } from "../chain/verdict.ts";
 import { IncompleteError, quote, type RequestError, TabletError } from "../errors.ts";
 import { writeFileWhole } from "../files/io.ts";
 import { plural } from "../format.ts";
-import { requirePins } from "../govern/observe.ts";
+import { identityOf } from "../govern/clients.ts";
+import { checkPins } from "../govern/observe.ts";
 import type { Sessions } from "../govern/sessions.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import type { SessionSummary } from "../journal/reader.ts";
-import type { EventRequest } from "../journal/records.ts";
-import { gradeWork } from "../judge/grading.ts";
-import type { Grading } from "../judge/judge.ts";
+import type { SessionEvent } from "../journal/records.ts";
+import { freezeWork } from "../judge/deliverable.ts";
+import { gradeWork, gradingEvent, NO_GRADE } from "../judge/grading.ts";
+import type { Grade, Grading } from "../judge/judge.ts";
 import { checkJudgeExists, judgeFingerprint } from "../judge/judge-files.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import type { Shared } from "./agent.ts";
-import { runTeam } from "./agents.ts";
+import type { Task } from "../task/task.ts";
+import { runAgents } from "./agents.ts";
 import { NOTHING_SPENT, type Spending, startBudget } from "./budget.ts";
 import { checkResolutions, describeCall, type OpenCall, pendingCalls, type Resolution } from "./calls.ts";
 import { readCheckpoints } from "./checkpoint.ts";
+import type { Shared } from "./context.ts";
 import { endpointOf, type ModelChoice } from "./endpoint.ts";
-import { openPlaces } from "./environments.ts";
+import { openEnvironments } from "./environments.ts";
 import { lockFolder, readRecord, runFolder, type RunFolder, type RunRecord, writeRecord } from "./folder.ts";
 import type { SessionOptions } from "./loop.ts";
-import { CLIENT, provenanceFor } from "./mapping.ts";
 import { accountForCalls, checkCheckpoints } from "./recovery.ts";
-import type { Task } from "./task.ts";
+import type { ToolEnvironment } from "./tools/tool.ts";
 import { openToolbox } from "./tools/toolbox.ts";
 import { openVault } from "./vault.ts";
 
@@ -39,6 +42,8 @@ export interface RunOptions extends Pick<SessionOptions, "compare" | "onTick"> {
   /** Where the vault reads its secrets. Defaults to `process.env`. */
   env?: Readonly<Record<string, string | undefined>>;
   job?: Hex;
+  /** Pauses the session when the agent is done, and leaves the grade to a judge elsewhere. So does a task with no judge. */
+  judgeElsewhere?: boolean;
   /** The id of a session to go on with. */
   resume?: string;
   /** With `resume`: what came of each call of unknown effect. */
@@ -53,6 +58,8 @@ export interface RunOptions extends Pick<SessionOptions, "compare" | "onTick"> {
 export interface RunResult {
   summary: SessionSummary;
   error?: TabletError;
+  /** The hash of the frozen work, once the agent is done. */
+  deliverable?: Hex;
   grading?: Grading;
   spent: Spending;
   /** The calls that were open when the run stopped. */
@@ -64,18 +71,24 @@ export interface RunResult {
 const NEEDED = { inputs: ["model_done", "budget_low"], outputs: ["call_model", "finish", "abort"] };
 
 /** The record of a new run, or of the one to resume. Only the model and the judge's time-out may change between the two. */
-async function recordFor(task: Task, folder: RunFolder, { resume, job, directory }: RunOptions): Promise<RunRecord> {
+async function recordFor(
+  task: Task,
+  folder: RunFolder,
+  { resume, job, directory, judgeElsewhere }: RunOptions,
+): Promise<RunRecord> {
   const hash = digestOf({ ...task, model: task.model.contextTokens, judge: { ...task.judge, timeoutMs: undefined } });
-  if (!resume) {
-    await checkJudgeExists(task.judge);
-    return { task: hash, judge: await judgeFingerprint(task.judge), job };
-  }
-  const record = await readRecord(folder);
-  if (!record) throw new TabletError(`there is no run ${quote(resume)} in ${directory}`);
+  const record: RunRecord | undefined = resume ? await readRecord(folder) : { task: hash, job };
+  if (!record) throw new TabletError(`there is no run ${quote(resume ?? "")} in ${directory}`);
   if (record.task !== hash) throw new TabletError(`the task is not the one that session ${resume} started with`);
   if (job && job !== record.job) throw new TabletError(`session ${resume} did not start with job ${job}`);
+  if (task.judge && !judgeElsewhere && !record.judge) {
+    await checkJudgeExists(task.judge);
+    record.judge = await judgeFingerprint(task.judge);
+  }
   return record;
 }
+
+const AWAITING_JUDGE = "the work is done, and waits for the judge's grade";
 
 function mostSpent(all: readonly Spending[]): Spending {
   const most = (kind: keyof Spending): number => Math.max(...all.map((spent) => spent[kind]));
@@ -92,31 +105,47 @@ async function drive(
 ): Promise<TabletError | undefined> {
   const { tablet, sessions, resume, signal, compare, onTick } = options;
   const { job } = record;
-  const note = (event: EventRequest): Promise<void> => sessions.event(root, event);
+  const note = (event: SessionEvent): Promise<void> => sessions.event(root, event);
   const endpoint = endpointOf(task.model, options.model);
   const vault = openVault(task.vault, options.env ?? process.env);
   const states = await readCheckpoints(folder.checkpoints);
-  if (resume) await checkCheckpoints(states, sessions, root);
+  if (resume) await checkCheckpoints(states, options, root);
   checkResolutions(states, options.resolutions ?? new Map());
   const unknown = await accountForCalls(states, options, root, folder);
   if (unknown) return new IncompleteError(`the effect of ${plural(unknown, "call")} is unknown`);
 
-  const place = await openPlaces(task, folder);
-  const toolbox = await openToolbox(task, place(), vault);
+  const environment = await openEnvironments(task, folder);
+  const toolbox = await openToolbox(task, environment(), vault);
   const budget = startBudget(task.budget, mostSpent([record.spent ?? NOTHING_SPENT, ...states.map((it) => it.spent)]));
   const cancelled = AbortSignal.any(signal ? [signal] : []);
   setMaxListeners(0, cancelled);
+
+  async function grade(answer: string, { workspace }: ToolEnvironment): Promise<Grade> {
+    const source = task.deliverable ? { workspace, file: task.deliverable } : undefined;
+    const deliverable = await freezeWork(source, answer, folder.deliverable);
+    await writeRecord(folder, Object.assign(record, { source, deliverable: deliverable.hash, grading: undefined }));
+    await note({ kind: "paused", deliverable: deliverable.hash });
+    if (!task.judge || options.judgeElsewhere) throw new IncompleteError(AWAITING_JUDGE);
+    const onStderr = (text: string): void => options.onJudgeStderr?.(vault.redact(text));
+    const grading = await gradeWork(
+      task.judge,
+      { deliverable, workspace, source },
+      { fingerprint: record.judge, signal, onStderr },
+    );
+    record.grading = grading.grade === "ungraded" ? { ...grading, reason: NO_GRADE } : grading;
+    await writeRecord(folder, record);
+    await note(gradingEvent(grading));
+    if (grading.grade === "ungraded") throw new IncompleteError(`the work is ungraded: ${grading.reason}`);
+    return grading.grade;
+  }
+
   try {
     // Only now, as a job has one session and a fault in the task must not use it up.
     await writeRecord(folder, record);
-    await sessions.open({
-      session: root,
-      task: root,
-      job,
-      tablet: tablet.hash,
-      client: CLIENT,
-      bits: provenanceFor(tablet),
-    });
+    await sessions.open(
+      { session: root, task: root, job, tablet: tablet.hash, ...identityOf("harness", tablet, true) },
+      tablet,
+    );
     await note({
       kind: resume ? "resumed" : "started",
       digest: digestOf([record.task, record.judge, endpoint.url, endpoint.name]),
@@ -129,16 +158,11 @@ async function drive(
       toolbox,
       vault,
       budget,
-      place,
+      environment,
       cancelled,
       checkpoints: folder.checkpoints,
     };
-    const onStderr = (text: string): void => options.onJudgeStderr?.(vault.redact(text));
-    const grader = { task, folder, record, note, signal, onStderr };
-    return await runTeam(shared, {
-      ...{ sessions, root, job, compare, onTick },
-      grade: (answer, { workspace }) => gradeWork(grader, answer, workspace),
-    }).then(
+    return await runAgents(shared, { sessions, root, job, compare, onTick, grade }).then(
       () => undefined,
       async (error: unknown) => {
         if (cancelled.aborted)
@@ -153,28 +177,51 @@ async function drive(
   }
 }
 
+/** Writes a run's trace as it stands. The conversation is deleted once the session is over. */
+async function saveTrace(sessions: Sessions, root: string, folder: RunFolder): Promise<SessionSummary> {
+  const summary = await sessions.summary(root);
+  await writeFileWhole(folder.trace, await sessions.trace(root));
+  if (summary.status !== "open") await rm(folder.checkpoints, { recursive: true, force: true });
+  return summary;
+}
+
+/** Ends a paused run with the grade that its judge has signed. */
+export async function finishRun(
+  sessions: Sessions,
+  result: RunResult,
+  { grade, deliverable }: Verdict,
+): Promise<RunResult> {
+  const { session } = await sessions.finish(result.summary.session, { grade, deliverable });
+  const grading = { grade: grade as Grade, deliverable };
+  return { ...result, summary: await saveTrace(sessions, session, result.folder), grading, error: undefined };
+}
+
 /**
  * Drives a model through a task under a tablet, and has the work graded.
  * @example await runTask(await readTask("task.json"), { tablet, sessions, directory: ".tablet" })
  */
 export async function runTask(task: Task, options: RunOptions): Promise<RunResult> {
   const { sessions, resume } = options;
-  requirePins(options.tablet, "run a task", NEEDED);
+  checkPins(options.tablet, "run a task", NEEDED);
   const root = resume ?? `run-${randomBytes(6).toString("hex")}`;
   const folder = runFolder(options.directory, root);
   const record = await recordFor(task, folder, options);
   const unlock = await lockFolder(folder);
   try {
-    const over = resume && (await sessions.summary(root)).status !== "open";
-    const error = over ? undefined : await drive(task, options, root, folder, record);
+    const before = resume ? await sessions.summary(root) : undefined;
+    const waits = before?.paused && record.deliverable && (options.judgeElsewhere || !task.judge);
+    const over = before && before.status !== "open";
+    const error = over
+      ? undefined
+      : waits
+        ? new IncompleteError(AWAITING_JUDGE)
+        : await drive(task, options, root, folder, record);
     await writeRecord(folder, record);
     const states = await readCheckpoints(folder.checkpoints);
-    await accountForCalls(states, { sessions }, root, folder);
-    const summary = await sessions.summary(root);
-    await writeFileWhole(folder.trace, await sessions.trace(root));
-    if (summary.status !== "open") await rm(folder.checkpoints, { recursive: true, force: true });
+    await accountForCalls(states, { sessions, tablet: options.tablet }, root, folder);
+    const { grading, deliverable = grading?.deliverable, spent = NOTHING_SPENT } = record;
     const calls = states.flatMap(pendingCalls).map(describeCall);
-    return { summary, error, grading: record.grading, spent: record.spent ?? NOTHING_SPENT, calls, folder };
+    return { summary: await saveTrace(sessions, root, folder), error, deliverable, grading, spent, calls, folder };
   } catch (error) {
     // A run whose session never opened has nothing to keep.
     const opened = resume ?? (await sessions.summary(root).catch((fault: RequestError) => fault.status !== 404));

@@ -3,10 +3,10 @@ import { parseHex } from "../netlist/bits.ts";
 import { describeEnding } from "../netlist/ending.ts";
 import { describeBits } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import type { Explanation, Place } from "./explain.ts";
+import type { SessionExplanation, TickRef } from "./explain.ts";
 import { SOURCES } from "./hash-chain.ts";
 import type { SessionSummary } from "./reader.ts";
-import { isTick, type JournalRecord } from "./session.ts";
+import type { JournalRecord } from "./session.ts";
 
 /** The most calls or events that are spelled out. The log has them all. */
 const MAX_LISTED = 12;
@@ -16,9 +16,9 @@ const EVENT_WORDS: Readonly<Record<string, string>> = {
   objection: "the tablet would have refused this call",
 };
 
-const callWords = ({ call, tool }: Omit<Place, "tick">): string =>
+const callWords = ({ call, tool }: Omit<TickRef, "tick">): string =>
   [tool, call && `(${call})`].filter(Boolean).join(" ");
-const placeWords = (place: Place): string => `tick ${place.tick}${callWords(place) && `, call ${callWords(place)}`}`;
+const placeWords = (place: TickRef): string => `tick ${place.tick}${callWords(place) && `, call ${callWords(place)}`}`;
 
 function listed(lines: string[]): string[] {
   const earlier = lines.length - MAX_LISTED;
@@ -29,15 +29,23 @@ function listed(lines: string[]): string[] {
 }
 
 /** Where a session stands, in a few words. */
-export function describeStatus(tablet: Tablet, { status, ending, shadow }: SessionSummary): string {
+export function describeStatus(tablet: Tablet, { status, ending, shadow, paused }: SessionSummary): string {
+  if (paused) return "paused, waiting for more work or its grade";
   const words = ending && (status === "finished" || status === "aborted") ? describeEnding(tablet, ending) : status;
   return shadow ? `${words} (shadow)` : words;
 }
 
 /** One record on one line. */
 export function describeRecord(tablet: Tablet, record: JournalRecord): string {
-  const detail = [callWords(record), record.note].filter(Boolean).join(": ");
-  if (!isTick(record)) return `      ${record.kind}  ${detail}`.trimEnd();
+  const { label, outcome, exitCode, grade } = record as {
+    label?: string;
+    outcome?: string;
+    exitCode?: number;
+    grade?: number;
+  };
+  const facts = [outcome, exitCode && `exit code ${exitCode}`, grade !== undefined && `grade ${grade}`];
+  const detail = [callWords(record), ...facts, record.note].filter(Boolean).join(": ");
+  if (record.kind !== "tick") return `      ${label ?? record.kind}  ${detail}`.trimEnd();
   const [seen, done] = (["inputs", "outputs"] as const).map((side) =>
     describeBits(tablet.pins[side], parseHex(record[side])),
   );
@@ -45,12 +53,12 @@ export function describeRecord(tablet: Tablet, record: JournalRecord): string {
 }
 
 /** The harness must also hear what came of each call, so its runs are resolved as they resume. */
-function resolveCommand({ session, client, task = session, unresolved }: Explanation): string {
+function resolveCommand({ session, client, task = session, unresolved }: SessionExplanation): string {
   if (!client?.startsWith("harness:")) return `tablet sessions ${session} --resolve`;
   return `tablet run TASK --resume ${task} ${unresolved.map((call) => `--resolve ${call}=done`).join(" ")} (or =not-run)`;
 }
 
-function callLines(explanation: Explanation): string[] {
+function callLines(explanation: SessionExplanation): string[] {
   const { calls, unresolved } = explanation;
   const counts = new Map<string, number>();
   for (const { outcome } of calls) counts.set(outcome, (counts.get(outcome) ?? 0) + 1);
@@ -65,7 +73,7 @@ function callLines(explanation: Explanation): string[] {
   ];
 }
 
-function limitLines({ bits = {}, events, spotChecks }: Explanation): string[] {
+function limitLines({ bits = {}, events, spotChecks }: SessionExplanation): string[] {
   const named = (source: string): string[] => Object.keys(bits).filter((name) => bits[name] === source);
   const sources = SOURCES.filter((source) => named(source).length).map(
     (source) => `  ${source}: ${named(source).join(", ")}`,
@@ -80,11 +88,14 @@ function limitLines({ bits = {}, events, spotChecks }: Explanation): string[] {
 }
 
 /** An explanation in plain words. */
-export function describeExplanation(tablet: Tablet, explanation: Explanation): string[] {
+export function describeExplanation(tablet: Tablet, explanation: SessionExplanation): string[] {
   const { session, name, ticks, client, job, parent, intact, fuse, unpayable, deliverable, children } = explanation;
   const counters = Object.entries(explanation.counters).map(([field, { value, cap }]) => `${field} ${value} of ${cap}`);
+  const refusals = explanation.refusals.map(
+    (it) => `${placeWords(it)}: ${it.text}${it.cause ? ` Caused by ${placeWords(it.cause)}.` : ""}`,
+  );
   const events = explanation.events
-    .filter(({ kind }) => kind !== "ungated")
+    .filter(({ kind }) => kind !== "ungated" && kind !== "paused")
     .map(
       (it) =>
         `${placeWords(it)}: ${Object.hasOwn(EVENT_WORDS, it.kind) ? EVENT_WORDS[it.kind] : it.kind}${it.note ? `: ${it.note}` : ""}`,
@@ -95,9 +106,11 @@ export function describeExplanation(tablet: Tablet, explanation: Explanation): s
     job && `  job ${job}`,
     deliverable && `  deliverable ${deliverable}`,
     !intact && "DAMAGED: the journal's records do not match their hash chain.",
-    fuse && `The ${fuse.name} fuse tripped at ${placeWords(fuse)}: ${fuse.meaning}.`,
+    fuse &&
+      `${fuse.name ? `The ${fuse.name} fuse tripped` : "It was aborted"} at ${placeWords(fuse)}${fuse.meaning ? `: ${fuse.meaning}` : ""}.`,
     fuse?.streak && `  The streak began at ${placeWords(fuse.streak)}.`,
-    fuse && `  Next: ${fuse.advice}.`,
+    fuse && "  Next: mend the cause, then start a new session. A connected agent's budget is renewed with --reset.",
+    ...(refusals.length ? ["Rules that applied:", ...listed(refusals)] : []),
     unpayable && `It cannot be paid: ${unpayable}.`,
     counters.length > 0 && `Counters: ${counters.join(", ")}`,
     ...callLines(explanation),

@@ -1,143 +1,137 @@
-import { type Hex, parseHex } from "../netlist/bits.ts";
-import { familyOf } from "../netlist/known.ts";
+import { parseHex } from "../netlist/bits.ts";
+import { abortCause } from "../netlist/ending.ts";
 import { decodeFields } from "../netlist/pins.ts";
-import type { Tablet } from "../netlist/tablet.ts";
+import { Explainer } from "../rules/explain.ts";
+import { trackStreaks } from "../trace/explain.ts";
 import { digestOf, firstHead } from "./hash-chain.ts";
 import type { JournalReader, SessionSummary } from "./reader.ts";
-import { NOT_STARTED } from "./records.ts";
-import { isTick, type JournalRecord, payObstacle, type TickRecord } from "./session.ts";
+import { type SessionEvent, withType } from "./records.ts";
+import { payObstacle, type TickRecord } from "./session.ts";
 
-/** A place in a session, with the call that was in hand. */
-export interface Place {
+/** A tick of a session, with the call that was in hand. */
+export interface TickRef {
   tick: number;
   call?: string;
   tool?: string;
 }
 
-/** The rule that aborted a session. */
-export interface Fuse extends Place {
-  name: string;
-  /** What it counts, and what to do about it. */
-  meaning: string;
-  advice: string;
-  /** The tick on which its counter last left zero. */
-  streak?: Place;
+/** What aborted a session, in the words of its tablet's legend. */
+export interface Fuse extends TickRef {
+  /** The counter that reached its cap, if one did. */
+  name?: string;
+  meaning?: string;
+  /** The tick on which that counter last left zero. */
+  streak?: TickRef;
 }
 
-export interface Call extends Place {
+/** A tick on which a rule refused a call, asked about it, aborted the session or withheld its pay. */
+export interface RuleRefusal extends TickRef {
+  action: string;
+  rule?: string;
+  text: string;
+  /** The earlier call that made the rule apply. */
+  cause?: TickRef;
+}
+
+export interface CallSummary extends TickRef {
   call: string;
-  /** `answered`: the client gave the model an answer but no receipt, as when the user refuses permission. */
   outcome: "running" | "done" | "answered" | "not started" | "unknown" | "refused";
+  exitCode?: number;
   note?: string;
 }
 
 /** What a session's records say. */
-export interface Explanation extends SessionSummary {
+export interface SessionExplanation extends SessionSummary {
   name: string;
   /** Whether the stored records still lead to the stored head. */
   intact: boolean;
   unpayable?: string;
   fuse?: Fuse;
+  refusals: RuleRefusal[];
   /** The tablet's counters that are not zero, with the value at which each stops. */
   counters: Record<string, { value: number; cap: number }>;
-  calls: Call[];
+  calls: CallSummary[];
   /** Events other than those of calls. */
-  events: (Place & { kind: string; note?: string })[];
+  events: (TickRef & { kind: string; note?: string })[];
   children: Pick<SessionSummary, "session" | "status">[];
 }
 
-type FuseText = [name: string, meaning: string, advice: string];
-
-/** By abort code. A name that is also a state field is that fuse's counter. */
-const FUSES: Readonly<Record<number, FuseText>> = {
-  1: ["budget", "the budget was spent", "raise the budget, or renew a connected agent's with --reset"],
-  2: ["turns", "the model was called as often as the tablet allows", "go on in a new session, or split the task"],
-  3: ["retries", "a tool failed on every try", "repair the tool, then start a new session"],
-  4: ["sub_fails", "too many subagents failed", "see why they failed, then start a new session"],
-  5: ["vault", "the vault denied a secret", "allow the secret, or take it out of the task"],
-  6: ["compacts", "the context stayed full after compacting", "give the model less to read, or a larger context"],
-  7: ["searches", "the model kept searching for a tool", "give it the tool that it was looking for"],
-};
-
-const CALL_OUTCOMES: Readonly<Record<string, Call["outcome"]>> = {
-  grant: "running",
-  refusal: "refused",
-  receipt: "done",
-  resolved: "done",
-  unknown: "unknown",
-  lost: "unknown",
-};
-
-const RECEIPT_NOTES = new Map<string | undefined, Call["outcome"]>([
-  [NOT_STARTED, "not started"],
-  ["answered", "answered"],
-]);
-
-const placeOf = ({ seq, call, tool }: JournalRecord): Place => ({ tick: seq, call, tool });
-const stateOf = (tablet: Tablet, state: Hex): Record<string, number> =>
-  decodeFields(tablet.pins.state, parseHex(state));
-
-/** `agents-v2` has no abort codes, but only three ways to abort. */
-function impliedCode(tablet: Tablet, { state, inputs }: TickRecord): number {
-  if (stateOf(tablet, state).phase === 1) return 3;
-  return decodeFields(tablet.pins.inputs, parseHex(inputs)).budget_low ? 1 : 2;
+function outcomeOf(event: SessionEvent): CallSummary["outcome"] | undefined {
+  if (event.kind === "receipt" || event.kind === "resolved") {
+    return event.outcome === "unstarted" ? "not started" : event.outcome === "answered" ? "answered" : "done";
+  }
+  if (event.kind === "unknown" || event.kind === "lost") return "unknown";
+  return event.kind === "grant" ? "running" : event.kind === "refusal" ? "refused" : undefined;
 }
 
-function noteCall(calls: Call[], latest: Map<string, Call>, record: JournalRecord): void {
-  const { kind, call = "", tool, note } = record;
-  const outcome = (CALL_OUTCOMES[kind] === "done" && RECEIPT_NOTES.get(note)) || CALL_OUTCOMES[kind];
-  const known = kind === "grant" || kind === "refusal" ? undefined : latest.get(call);
-  if (known) return void Object.assign(known, { outcome, note });
-  const entry = { tick: Math.max(0, record.seq - 1), call, tool, outcome, note };
-  calls.push(entry);
-  latest.set(call, entry);
-}
-
-/** Reads a session's records for a person: which fuse tripped, at which call, and where the streak began. */
-export function explainSession(journal: JournalReader, id: string): Explanation {
+/** Reads a session's records for a person: what was refused or aborted it, at which call, and what led to that. */
+export function explainSession(journal: JournalReader, id: string): SessionExplanation {
   const summary = journal.summary(id);
   const tablet = journal.tablet(summary.tablet);
-  const counters = familyOf(tablet.hash)
-    ? Object.keys(stateOf(tablet, "0x")).filter((name) => !/phase|env/.test(name))
-    : [];
-  const streaks = new Map<string, Place>();
-  const [calls, latest] = [[] as Call[], new Map<string, Call>()];
-  const events: Explanation["events"] = [];
-  let [log, count, intact] = [firstHead(summary), 0, true];
-  let fuse: Fuse | undefined;
+  const [streaks, explainer] = [trackStreaks(tablet), tablet.rules && new Explainer(tablet)];
+  const found: Pick<SessionExplanation, "fuse" | "refusals" | "calls" | "events"> = {
+    refusals: [],
+    calls: [],
+    events: [],
+  };
+  const latest = new Map<string, CallSummary>();
+  const refOf = (tick: number | undefined): TickRef | undefined => {
+    const record = tick === undefined ? undefined : journal.tick(id, tick);
+    return record && { tick: record.seq, call: record.call, tool: record.tool };
+  };
 
-  for (const record of journal.records(id)) {
-    if (count === summary.records) break;
-    count++;
-    log = digestOf([log, { ...record, log: undefined }]);
-    intact &&= log === record.log;
-    if (!isTick(record)) {
-      const { kind, call, note } = record;
-      if (call !== undefined && Object.hasOwn(CALL_OUTCOMES, kind)) noteCall(calls, latest, record);
-      else events.push({ ...placeOf(record), tick: Math.max(0, record.seq - 1), kind, note });
-      continue;
-    }
-    const [before, after] = [stateOf(tablet, record.state), stateOf(tablet, record.newState)];
-    for (const name of counters) if (!before[name] && after[name]) streaks.set(name, placeOf(record));
-    if (counters.length && summary.ending?.kind === "abort" && summary.ending.tick === record.seq) {
-      const [name, meaning, advice] = FUSES[summary.ending.code || impliedCode(tablet, record)];
-      fuse = { name, meaning, advice, ...placeOf(record), streak: streaks.get(name) };
+  function readTick({ seq: tick, call, tool, ...record }: TickRecord): void {
+    const [state, inputs] = [parseHex(record.state), parseHex(record.inputs)];
+    streaks.push(tick, state, parseHex(record.newState));
+    if (explainer) {
+      const why = explainer.push(inputs);
+      if (!why) return;
+      found.refusals.push({
+        tick,
+        call,
+        tool,
+        action: why.action,
+        rule: why.rule,
+        text: why.text,
+        cause: refOf(why.cause),
+      });
+    } else if (summary.ending?.kind === "abort" && summary.ending.tick === tick) {
+      const { counter, reason } = abortCause(tablet, state, inputs) ?? {};
+      found.fuse = { tick, call, tool, name: counter, meaning: reason, streak: refOf(streaks.began(counter)) };
     }
   }
 
-  const [now, caps] = [stateOf(tablet, summary.state), stateOf(tablet, `0x${"f".repeat(summary.state.length - 2)}`)];
+  function readEvent(event: SessionEvent, tick: number): void {
+    const { kind, call, tool, note } = event;
+    const outcome = outcomeOf(event);
+    if (call === undefined || !outcome) {
+      return void found.events.push({ tick, call, tool, kind: (kind === "note" && event.label) || kind, note });
+    }
+    const details = { outcome, note, exitCode: "exitCode" in event ? event.exitCode : undefined };
+    const known = kind === "grant" || kind === "refusal" ? undefined : latest.get(call);
+    if (known) return void Object.assign(known, details);
+    latest.set(call, found.calls[found.calls.push({ tick, call, tool, ...details }) - 1]);
+  }
+
+  let [log, count, intact] = [firstHead(summary), 0, true];
+  for (const record of journal.records(id)) {
+    if (count++ === summary.records) break;
+    log = digestOf([log, { ...record, log: undefined }]);
+    intact &&= log === record.log;
+    if (record.kind === "tick") readTick(record);
+    else readEvent(withType(record), Math.max(0, record.seq - 1));
+  }
+
+  const now = decodeFields(tablet.pins.state, parseHex(summary.state));
+  const counters = Object.entries(tablet.legend.caps).filter(([name]) => now[name]);
+  const children = journal.list({ parent: id, limit: 1_000 }).reverse();
   return {
     ...summary,
+    ...found,
     name: tablet.name,
     intact: intact && log === summary.log,
     unpayable: payObstacle(summary),
-    fuse,
-    counters: Object.fromEntries(counters.filter((it) => now[it]).map((it) => [it, { value: now[it], cap: caps[it] }])),
-    calls,
-    events,
-    children: journal
-      .list({ parent: id, limit: 1_000 })
-      .reverse()
-      .map(({ session, status }) => ({ session, status })),
+    counters: Object.fromEntries(counters.map(([name, cap]) => [name, { value: now[name], cap }])),
+    children: children.map(({ session, status }) => ({ session, status })),
   };
 }

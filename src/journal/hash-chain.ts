@@ -45,3 +45,11 @@ export function firstHead({ session, tablet, job, shadow, client, bits }: Identi
 export function nextHead(head: Hex, { state, inputs, newState, outputs, evidence, bits }: PublicTick): Hex {
   return digestOf([head, state, inputs, newState, outputs, evidence, labels(bits)]);
 }
+
+/** The statuses that a replay cannot show, and so the chain must. */
+export const SEALED_STATUSES = ["violated", "stopped", "paused"] as const;
+
+/** A head as a trace's header gives it. With such a status it takes that in, so that the status cannot be edited out. */
+export function sealHead(head: Hex, status: unknown): Hex {
+  return SEALED_STATUSES.some((it) => it === status) ? digestOf([head, status]) : head;
+}

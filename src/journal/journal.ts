@@ -6,30 +6,35 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { openStore } from "./database.ts";
 import { firstHead } from "./hash-chain.ts";
 import { type JournalReader, readerOf, type SpotChecks, unknownSession } from "./reader.ts";
-import { eventRequest, type EventRequest, openRequest, type OpenRequest, parseRequest } from "./records.ts";
+import { eventRequest, openRequest, type OpenRequest, parseRequest, type SessionEvent } from "./records.ts";
 import {
   applyEvent,
   applyTick,
   type JournalRecord,
   newSession,
-  type Observation,
   type Session,
   type TickRecord,
+  type TickRequest,
 } from "./session.ts";
 
 /** Changes that are written together or, if the function that makes them throws, not at all. */
 export interface Draft {
+  /** The journal as it was before this draft. */
+  readonly journal: JournalReader;
   find(id: string): Session | undefined;
   /** The session, or a 404. */
   get(id: string): Session;
-  /** Opens a session. Opening it again in the same way changes nothing. */
-  open(request: OpenRequest): Session;
+  /** Opens a session, by default on the journal's own tablet. Opening it again in the same way changes nothing. */
+  open(request: OpenRequest, tablet?: Tablet): Session;
+  tabletOf(id: string): Tablet;
+  /** A session's ticks from number `from` on, those of this draft included. */
+  ticks(id: string, from?: number): Generator<TickRecord>;
   /** Why a session takes no more ticks: it was stopped or, unless it is a shadow, one that it descends from was. */
   stopped(id: string): string | undefined;
-  tick(id: string, observation: Observation): TickRecord;
-  event(id: string, event: EventRequest): void;
-  /** Keeps a value for {@link JournalReader.memo}. */
-  remember(key: string, value: unknown): void;
+  tick(id: string, request: TickRequest): TickRecord;
+  event(id: string, event: SessionEvent): void;
+  /** Keeps a value for {@link JournalReader.kept}, until the conversation `owner` is pruned. */
+  keep(key: string, value: unknown, owner?: string): void;
   checked(tick: TickId, result: keyof SpotChecks): void;
 }
 
@@ -60,10 +65,14 @@ export interface Journal extends JournalReader {
  * @example openJournal({ directory: ".tablet", tablet: bundledTablet("agents-v3") })
  */
 export function openJournal(options: JournalOptions): Journal {
-  const { directory, tablet, sampleOneIn } = options;
-  const store = openStore(directory, true);
+  const { directory, sampleOneIn } = options;
+  const store = openStore(directory, "writer");
   const reader = readerOf(store);
-  store.run("INSERT OR IGNORE INTO tablets VALUES (?, ?)", tablet.hash, formatTabletFile(tablet));
+
+  function addTablet(tablet: Tablet): void {
+    if (store.value("SELECT 1 FROM tablets WHERE hash = ?", tablet.hash)) return;
+    store.run("INSERT INTO tablets VALUES (?, ?)", tablet.hash, formatTabletFile(tablet));
+  }
 
   function transact<T>(change: (draft: Draft) => T): T {
     const touched = new Map<string, { session: Session; added: JournalRecord[]; isNew?: boolean }>();
@@ -76,6 +85,13 @@ export function openJournal(options: JournalOptions): Journal {
     }
 
     const draft: Draft = {
+      journal: reader,
+      tabletOf: (id) => reader.tablet(draft.get(id).tablet),
+      *ticks(id, from = 0) {
+        for (const records of [reader.records(id, { seq: from, n: 0 }), touched.get(id)?.added ?? []]) {
+          for (const record of records) if (record.kind === "tick" && record.seq >= from) yield record;
+        }
+      },
       find(id) {
         const session = touched.get(id)?.session ?? reader.find(id);
         if (session && !touched.has(id)) touched.set(id, { session, added: [] });
@@ -86,9 +102,10 @@ export function openJournal(options: JournalOptions): Journal {
         if (!session) throw unknownSession(id);
         return session;
       },
-      open(raw) {
+      open(raw, tablet = options.tablet) {
         const request = parseRequest(openRequest, raw);
         const known = draft.find(request.session);
+        if (!known) addTablet(tablet);
         const hash = known?.tablet ?? tablet.hash;
         if (request.tablet && !sameBehaviour(request.tablet, hash)) {
           throw conflict(`the gateway runs ${reader.tablet(hash).name} (${hash}), not tablet ${request.tablet}`);
@@ -113,10 +130,10 @@ export function openJournal(options: JournalOptions): Journal {
         }
         return undefined;
       },
-      tick(id, observation) {
+      tick(id, request) {
         refuseIfStopped(id);
         const session = draft.get(id);
-        const record = applyTick(reader.tablet(session.tablet), session, observation);
+        const record = applyTick(reader.tablet(session.tablet), session, request);
         add(id, record);
         // Drawn after the inputs are fixed and stored with the tick, so that nobody can foresee or shed a check.
         if (sampleOneIn && randomInt(sampleOneIn) === 0) draft.checked({ session: id, seq: record.seq }, "unchecked");
@@ -127,7 +144,8 @@ export function openJournal(options: JournalOptions): Journal {
         if (event.kind === "grant" && !session.shadow) refuseIfStopped(id);
         add(id, applyEvent(session, event));
       },
-      remember: (key, value) => void writes.push(["REPLACE INTO memos VALUES (?, ?)", key, JSON.stringify(value)]),
+      keep: (key, value, owner) =>
+        void writes.push(["REPLACE INTO kept VALUES (?, ?, ?)", key, owner ?? null, JSON.stringify(value)]),
       checked: ({ session, seq }, result) =>
         void writes.push(["REPLACE INTO checks VALUES (?, ?, ?)", session, seq, result]),
     };

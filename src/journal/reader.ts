@@ -3,11 +3,11 @@ import type { Hex } from "../netlist/bits.ts";
 import { parseTabletJson } from "../netlist/file.ts";
 import type { JsonObject } from "../netlist/json.ts";
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
-import { formatTraceHeader } from "../trace/file.ts";
+import { formatTraceHeader, SEALED_TRACE_VERSION, TRACE_FORMAT } from "../trace/file.ts";
 import { openStore, type Store } from "./database.ts";
-import type { PublicTick } from "./hash-chain.ts";
+import { type PublicTick, sealHead } from "./hash-chain.ts";
 import { listRequest, type ListRequest, parseRequest } from "./records.ts";
-import { isTick, type JournalRecord, type Session, statusOf, type TickRecord } from "./session.ts";
+import { isPaused, type JournalRecord, type Session, statusOf, type TickRecord } from "./session.ts";
 
 /** What became of the ticks that were sampled for comparison with the chain. */
 export type SpotChecks = Record<"matched" | "mismatched" | "unchecked", number>;
@@ -15,6 +15,8 @@ export type SpotChecks = Record<"matched" | "mismatched" | "unchecked", number>;
 /** A session as it is shown. */
 export interface SessionSummary extends Session {
   status: ReturnType<typeof statusOf>;
+  /** The agent is done, and the session lacks only its grade. */
+  paused: boolean;
   spotChecks: SpotChecks;
 }
 
@@ -25,13 +27,16 @@ export interface JournalReader {
   summary(id: string): SessionSummary;
   /** Newest first. */
   list(request?: ListRequest): SessionSummary[];
+  /** The id of the main agent's session that was written to last, or a 404. */
+  latest(): string;
   tick(id: string, seq: number): TickRecord | undefined;
   /** Every tick and event, in order, with its private evidence; from the `n`th, which has this `seq`. */
   records(id: string, from?: { seq: number; n: number }): Generator<JournalRecord>;
   /** The lines of the trace file. They hold no evidence but its salted hash. */
   traceLines(id: string): Generator<string>;
   tablet(hash: Hex): Tablet;
-  memo<T>(key: string): T | undefined;
+  /** A value that a writer kept beside the records. */
+  kept<T>(key: string): T | undefined;
   close(): void;
 }
 
@@ -57,6 +62,7 @@ export function readerOf(store: Store): JournalReader {
     return {
       ...session,
       status: statusOf(session),
+      paused: isPaused(session),
       spotChecks: { matched: 0, mismatched: 0, unchecked: 0, ...counts },
     };
   }
@@ -78,10 +84,17 @@ export function readerOf(store: Store): JournalReader {
         summarise,
       );
     },
+    latest() {
+      const id = store.value(
+        "SELECT id FROM sessions WHERE parent IS NULL ORDER BY body ->> 'updated' DESC, n DESC LIMIT 1",
+      );
+      if (typeof id !== "string") throw new RequestError(404, "the journal has no session: nothing was governed");
+      return id;
+    },
     tick(id, seq) {
       const sql = `SELECT body FROM records WHERE session = ${SESSION_NUMBER} AND seq = ? ORDER BY n DESC LIMIT 1`;
       const record = store.json<JournalRecord>(sql, id, seq);
-      return record && isTick(record) ? record : undefined;
+      return record?.kind === "tick" ? record : undefined;
     },
     *records(id, from = { seq: 0, n: 0 }) {
       const sql = `SELECT body FROM records WHERE session = ${SESSION_NUMBER} AND (seq, n) >= (?, ?) ORDER BY seq, n LIMIT ${PAGE}`;
@@ -94,13 +107,28 @@ export function readerOf(store: Store): JournalReader {
     },
     *traceLines(id) {
       const summary = reader.summary(id);
-      const { session, job, shadow, client, bits, head, ticks, evidenceHead, status, spotChecks } = summary;
-      const header = { session, job, shadow, client, bits, head, length: ticks, evidenceHead, status, spotChecks };
+      const { session, job, shadow, client, bits, ticks, spotChecks } = summary;
+      const status = summary.paused ? "paused" : summary.status;
+      const [head, evidenceHead] = [summary.head, summary.evidenceHead].map((it) => it && sealHead(it, status));
+      const version = head === summary.head ? TRACE_FORMAT.version : SEALED_TRACE_VERSION;
+      const header = {
+        version,
+        session,
+        job,
+        shadow,
+        client,
+        bits,
+        head,
+        length: ticks,
+        evidenceHead,
+        status,
+        spotChecks,
+      };
       yield formatTraceHeader(reader.tablet(summary.tablet), header);
       for (const record of reader.records(id)) {
         // Ticks that arrive during the export are not covered by the header's head.
         if (record.seq >= ticks) return;
-        if (!isTick(record)) continue;
+        if (record.kind !== "tick") continue;
         const { state, inputs, newState, outputs, log } = record;
         yield `${JSON.stringify({ state, inputs, newState, outputs, evidence: log, bits: record.bits } satisfies PublicTick)}\n`;
       }
@@ -111,7 +139,7 @@ export function readerOf(store: Store): JournalReader {
       tablets.set(hash, tablet);
       return tablet;
     },
-    memo: (key) => store.json("SELECT body FROM memos WHERE key = ?", key),
+    kept: (key) => store.json("SELECT body FROM kept WHERE key = ?", key),
     close: () => store.close(),
   };
   return reader;
@@ -122,5 +150,17 @@ export function readerOf(store: Store): JournalReader {
  * @example readJournal(".tablet").list({ limit: 10 })
  */
 export function readJournal(directory: string): JournalReader {
-  return readerOf(openStore(directory, false));
+  return readerOf(openStore(directory, "reader"));
+}
+
+/** A session's trace file in large pieces, since a write for each line would cost more than reading it. */
+export function* traceChunks(journal: JournalReader, id: string): Generator<string> {
+  let chunk = "";
+  for (const line of journal.traceLines(id)) {
+    chunk += line;
+    if (chunk.length < 1 << 16) continue;
+    yield chunk;
+    chunk = "";
+  }
+  yield chunk;
 }

@@ -9,10 +9,10 @@ import { step, zeroState } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import type { Column } from "../trace/trace.ts";
 import { digestOf, firstHead, type Identity, nextHead, type Provenance } from "./hash-chain.ts";
-import type { eventRequest, Evidence, openRequest } from "./records.ts";
+import type { Evidence, openRequest, SessionEvent } from "./records.ts";
 
-/** The most ticks in one session: eight times what a job admits. */
-export const MAX_TICKS = 65_536;
+/** The most ticks in one session. Its trace still fits the size up to which a hash chain is checked. */
+export const MAX_SESSION_TICKS = 262_144;
 /** The most ticks and events in one session. A `stop` or `violation` is taken even past it. */
 const MAX_RECORDS = 1_000_000;
 /** The most calls of unknown effect that one session keeps track of. */
@@ -35,6 +35,8 @@ export interface Session extends Identity {
   ending?: Ending & { tick: number };
   /** `head` as of the tick that ended the session: what a verdict names. */
   evidenceHead?: Hex;
+  /** `head` as of the agent's last pause. While the two are equal, the session lacks only its grade. */
+  pausedAt?: Hex;
   /** The hash of what the judge graded. */
   deliverable?: Hex;
   /** Why the session takes no more ticks. */
@@ -45,35 +47,27 @@ export interface Session extends Identity {
   unresolved: string[];
 }
 
-interface RecordBase extends Evidence {
+interface Stamp {
   /** The tick's number; for an event, the number of the next tick. */
   seq: number;
   at: number;
   salt: string;
+  /** The private chain's head after this record. */
+  log: Hex;
 }
 
-export interface TickRecord extends RecordBase, Record<Column, Hex> {
+export interface TickRecord extends Stamp, Evidence, Record<Column, Hex> {
   kind: "tick";
   bits?: Provenance;
 }
 
-export interface EventRecord extends RecordBase {
-  kind: string;
-  deliverable?: Hex;
-}
-
-/** A record with the private chain's head after it. */
-export type JournalRecord = (TickRecord | EventRecord) & { log: Hex };
+export type JournalRecord = TickRecord | (SessionEvent & Stamp);
 
 /** What a caller says about one tick. */
-export interface Observation {
+export interface TickRequest {
   inputs: Uint8Array;
   bits?: Provenance;
   evidence?: Evidence;
-}
-
-export function isTick(record: JournalRecord): record is TickRecord & { log: Hex } {
-  return record.kind === "tick";
 }
 
 function checkProvenance(tablet: Tablet, bits: Provenance = {}): void {
@@ -99,6 +93,11 @@ export function payObstacle({ shadow, stopped, violation, unresolved }: Session)
   return unresolved.length ? `the effect of ${plural(unresolved.length, "call")} is unknown` : undefined;
 }
 
+/** Whether the agent is done, and nothing stands between the session and its grade. */
+export function isPaused(session: Session): boolean {
+  return session.pausedAt === session.head && !payObstacle(session);
+}
+
 /** One word for a list of sessions. */
 export function statusOf(session: Session): "open" | "finished" | "aborted" | "stopped" | "violated" {
   if (session.violation) return "violated";
@@ -106,7 +105,7 @@ export function statusOf(session: Session): "open" | "finished" | "aborted" | "s
   return session.ending ? (`${session.ending.kind}ed` as const) : "open";
 }
 
-function append<T extends Evidence & { kind: string }>(session: Session, body: T): T & RecordBase & { log: Hex } {
+function append<T extends Evidence & { kind: string }>(session: Session, body: T): T & Stamp {
   if (session.records >= MAX_RECORDS && body.kind !== "stop" && body.kind !== "violation") {
     throw conflict(`the session has reached the limit of ${formatCount(MAX_RECORDS)} records`);
   }
@@ -125,9 +124,9 @@ function append<T extends Evidence & { kind: string }>(session: Session, body: T
 }
 
 /** Evaluates one tick and moves the session on. The pay pins of a session that must not be paid are never set. */
-export function applyTick(tablet: Tablet, session: Session, seen: Observation): TickRecord & { log: Hex } {
-  if (session.ticks >= MAX_TICKS)
-    throw conflict(`the session has reached the limit of ${formatCount(MAX_TICKS)} ticks`);
+export function applyTick(tablet: Tablet, session: Session, seen: TickRequest): TickRecord {
+  if (session.ticks >= MAX_SESSION_TICKS)
+    throw conflict(`the session has reached the limit of ${formatCount(MAX_SESSION_TICKS)} ticks`);
   checkProvenance(tablet, seen.bits);
   const { newState, outputs } = step(tablet, parseHex(session.state), seen.inputs);
   const ending = session.ending ? undefined : endingOf(tablet, outputs);
@@ -151,12 +150,12 @@ export function applyTick(tablet: Tablet, session: Session, seen: Observation): 
 }
 
 /** Records something that happened between ticks. A stop and a violation are final. */
-export function applyEvent(session: Session, event: z.output<typeof eventRequest>): JournalRecord {
+export function applyEvent(session: Session, event: SessionEvent): JournalRecord {
   const { kind, call, note } = event;
-  if (kind === "tick") throw new TabletError(`kind: an event cannot be a "tick"`);
   if (kind === "grant" && call !== undefined && session.unresolved.includes(call)) {
     throw conflict(`the effect of call ${quote(call)} is unknown; resolve it, or give the new call an id of its own`);
   }
+  if (kind === "paused" && !session.ending) [session.pausedAt, session.deliverable] = [session.head, undefined];
   if (event.deliverable && !session.ending) session.deliverable = event.deliverable;
   if (kind === "stop") session.stopped ??= note || "no reason given";
   if (kind === "violation") session.violation ??= note || "no reason given";

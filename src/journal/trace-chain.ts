@@ -7,7 +7,7 @@ import { isObject, parseObject, textOf } from "../netlist/json.ts";
 import { hasHashChain, isHeader } from "../trace/file.ts";
 import { lineBlocks } from "../trace/lines.ts";
 import { mapColumns } from "../trace/trace.ts";
-import { firstHead, type Identity, nextHead, type Provenance } from "./hash-chain.ts";
+import { firstHead, type Identity, nextHead, type Provenance, sealHead } from "./hash-chain.ts";
 
 /** Why a trace does not bear out a commitment to it. A trace that was only cut short is incomplete. */
 export interface Flaw {
@@ -27,17 +27,22 @@ export interface HashChain extends Anchor {
 const hexOf = (value: unknown): Hex => toHex(parseHex(typeof value === "string" ? value : ""));
 const bitsOf = (value: unknown): Provenance | undefined => (isObject(value) ? (value as Provenance) : undefined);
 
-function headerFlaw({ header, ending }: FileVerification, heads: Hex[]): Flaw | undefined {
+/** The status that the header's heads take in. Version 1 has none. */
+const sealOf = ({ header }: FileVerification): unknown => header?.version !== 1 && header?.status;
+
+function headerFlaw(replay: FileVerification, heads: Hex[]): Flaw | undefined {
+  const { header, ending } = replay;
   const ticks = heads.length - 1;
   const length = Number(textOf(header?.length));
   if (ticks < length) {
-    return {
-      verdict: "incomplete",
-      reason: `it has ${formatCount(ticks)} of the ${plural(length, "tick")} in its header`,
-    };
+    const reason = `it has ${formatCount(ticks)} of the ${plural(length, "tick")} in its header`;
+    return { verdict: "incomplete", reason };
   }
-  const evidenceHead = ending ? heads[ending.tick + 1] : "0x";
-  if (ticks === length && heads[ticks] === hexOf(header?.head) && evidenceHead === hexOf(header?.evidenceHead)) return;
+  const seal = sealOf(replay);
+  const evidenceHead = ending ? sealHead(heads[ending.tick + 1], seal) : "0x";
+  const statuses = ["violated", "stopped", ending ? `${ending.kind}ed` : seal ? "paused" : "open"];
+  const whole = sealHead(heads[ticks], seal) === hexOf(header?.head) && evidenceHead === hexOf(header?.evidenceHead);
+  if (ticks === length && whole && (replay.fault || statuses.includes(header?.status as string))) return;
   return { verdict: "invalid", reason: "its hash chain is broken: it was edited after the gateway wrote it" };
 }
 
@@ -67,7 +72,9 @@ export async function readHashChain(chunks: Uint8Array[], replay: FileVerificati
   }
   const length = heads.length - 1;
   const flaw = fromGateway ? headerFlaw(replay, heads) : undefined;
-  return { session: identity.session || heads[length], tablet, head: heads[length], length, heads, flaw };
+  // A pause passes, but an anchor must go on showing that a session was violated or stopped.
+  const head = sealHead(heads[length], header?.status !== "paused" && sealOf(replay));
+  return { session: identity.session || head, tablet, head, length, heads, flaw };
 }
 
 /** Compares a trace with its anchor. Only ticks that follow the ending one may lie beyond the anchor. */
@@ -80,7 +87,7 @@ export function anchorFlaw(chain: HashChain, anchor: Anchor | undefined, endingT
       reason: `it was shortened: ${anchored} were anchored, and it has ${formatCount(chain.length)}`,
     };
   }
-  if (anchor.tablet !== chain.tablet || anchor.head !== chain.heads[anchor.length]) {
+  if (anchor.tablet !== chain.tablet || ![chain.heads[anchor.length], chain.head].includes(anchor.head)) {
     return { verdict: "invalid", reason: "it is not the log that was anchored" };
   }
   if (anchor.length > (endingTick ?? chain.length - 1)) return undefined;

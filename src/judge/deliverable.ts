@@ -1,56 +1,152 @@
-import { constants } from "node:fs";
-import { open, stat } from "node:fs/promises";
+import { createHash, randomUUID } from "node:crypto";
+import { constants, createWriteStream, statSync } from "node:fs";
+import { mkdir, open, readdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { dirname, join, relative, sep } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { keccak_256 } from "@noble/hashes/sha3.js";
+import pMap from "p-map";
 import { TabletError } from "../errors.ts";
-import { MAX_FILE_BYTES, withFile, writeFileWhole } from "../files/io.ts";
-import { checkJudgeOutside } from "./judge-files.ts";
-import { type Deliverable, freezeDeliverable, type Grading, type Judge, type JudgeOptions, runJudge } from "./judge.ts";
+import { hashFile, readFileWith, withFile, writeFileWhole } from "../files/io.ts";
 import { workspacePath } from "../files/paths.ts";
+import { plural } from "../format.ts";
+import { type Hex, toHex } from "../netlist/bits.ts";
 
-/** The file that an agent was asked to write. */
+/** What is graded and paid for: a file or a folder, in memory or on disk. `hash` is what a verdict names. */
+export type Deliverable = { hash: Hex } & ({ bytes: Uint8Array } | { path: string });
+
+/** The file or folder that an agent was asked to make. */
 export interface WorkFile {
   workspace: string;
   file: string;
 }
 
-/** What is stored in place of the reason for no grade, which can quote the judge and so the deliverable. */
-export const NO_GRADE = "the judge gave no grade";
+/** A file of a folder. `name` has `/` between its parts; `path` is where its bytes are, with links followed. */
+export interface FolderFile {
+  name: string;
+  path: string;
+  size: number;
+  executable: boolean;
+}
 
-/** A regular file as it is now, or undefined if the path holds none. */
-export async function readRegular(path: string): Promise<Deliverable | undefined> {
-  if (!(await stat(path).catch(() => undefined))?.isFile()) return undefined;
-  return withFile(path, async () => {
-    // The agent may swap in a pipe at any moment, and opening that must not block.
-    const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    try {
-      const found = await handle.stat();
-      if (found.size > MAX_FILE_BYTES) throw new TabletError(`the file is larger than ${MAX_FILE_BYTES >> 20} MiB`);
-      return found.isFile() ? freezeDeliverable(await handle.readFile()) : undefined;
-    } finally {
-      await handle.close();
+export const MAX_DELIVERABLE_BYTES = 1 << 30;
+export const MAX_DELIVERABLE_FILES = 100_000;
+
+/** What is never part of a folder's work: secrets, history, and our own files and hooks. */
+const PRIVATE = /^(\.git|\.tablet|\.claude|\.codex|\.pi|\.env(\.(?!example$|sample$|template$).*)?)$/i;
+
+function checkSize(bytes: number, files = 1): void {
+  if (bytes <= MAX_DELIVERABLE_BYTES && files <= MAX_DELIVERABLE_FILES) return;
+  throw new TabletError(`a deliverable has at most 1 GiB, in ${plural(MAX_DELIVERABLE_FILES, "file")}`);
+}
+
+/** The files that count as a folder's work, by name. A link counts as the file that it leads to, if that is one of them. */
+export async function listFolder(folder: string): Promise<FolderFile[]> {
+  const root = await realpath(folder);
+  const files: FolderFile[] = [];
+  let bytes = 0;
+  for (const folders = [""]; folders.length;) {
+    const parent = folders.pop() as string;
+    for (const entry of await readdir(join(root, parent), { withFileTypes: true })) {
+      const name = parent + entry.name;
+      if (PRIVATE.test(entry.name)) continue;
+      if (entry.isDirectory()) folders.push(`${name}/`);
+      const path = entry.isSymbolicLink() ? await realpath(join(root, name)).catch(() => root) : join(root, name);
+      const parts = relative(root, path).split(sep);
+      const found = parts[0] === ".." || parts.some((part) => PRIVATE.test(part)) ? undefined : statSync(path);
+      if (!found?.isFile()) continue;
+      checkSize(
+        (bytes += found.size),
+        files.push({ name, path, size: found.size, executable: !!(found.mode & 0o100) }),
+      );
     }
-  });
+  }
+  return files.sort((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
 }
 
-/** Anything but a regular file in the workspace is empty work: nothing, a folder, a pipe, a link that leads out. */
-export async function readWork({ workspace, file }: WorkFile): Promise<Deliverable> {
-  const path = await workspacePath(workspace, file).catch(() => undefined);
-  return (path === undefined ? undefined : await readRegular(path)) ?? freezeDeliverable("");
+/** An agent may swap in a pipe or a link at any moment, which must neither block us nor be followed. */
+async function readRegular(path: string): Promise<Readable> {
+  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
+  if ((await handle.stat()).isFile()) return handle.createReadStream({ end: MAX_DELIVERABLE_BYTES });
+  await handle.close();
+  throw new TabletError(`${path} is not a regular file`);
 }
 
-/** Writes the agent's file, or else its answer, to `copy`. */
-export async function freezeWork(source: WorkFile | undefined, answer: string, copy: string): Promise<void> {
-  await writeFileWhole(copy, source ? (await readWork(source)).bytes : answer);
+/**
+ * The hash of a file is the keccak-256 of its bytes. That of a folder is the keccak-256 of a list of its files' names
+ * and SHA-256 hashes, so it does not depend on their order or dates.
+ */
+export async function hashDeliverable(path: string): Promise<Hex> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return hashFile(path);
+  const line = async ({ name, path, executable }: FolderFile): Promise<string> => {
+    const hash = createHash("sha256");
+    await pipeline(await readRegular(path), hash);
+    return `${JSON.stringify([name, executable, hash.digest("hex")])}\n`;
+  };
+  const lines = await withFile(path, async () => pMap(await listFolder(path), line, { concurrency: 16 }));
+  return freezeDeliverable(`agent-tablet/folder/1\n${lines.join("")}`).hash;
 }
 
-/** Has a judge that the agent could not reach grade what {@link freezeWork} wrote. */
-export async function gradeFrozen(
-  judge: Judge,
-  copy: string,
-  workspace: string | undefined,
-  options: JudgeOptions,
-): Promise<Grading> {
-  if (workspace) await checkJudgeOutside(judge, workspace);
-  const deliverable = await readRegular(copy);
-  if (!deliverable) throw new TabletError(`the frozen deliverable ${copy} is missing`);
-  return runJudge(judge, deliverable, options);
+/** Copies content, so that later edits cannot reach it. Text is taken as UTF-8. */
+export function freezeDeliverable(content: string | Uint8Array): Deliverable & { bytes: Uint8Array } {
+  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : new Uint8Array(content);
+  return { bytes, hash: toHex(keccak_256(bytes)) };
+}
+
+/** A file or a folder, with the hash that it has now. `-` is standard input. */
+export async function readDeliverable(path: string): Promise<Deliverable> {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (path === "-" || !(found?.isFile() || found?.isDirectory())) return readFileWith(path, freezeDeliverable);
+  return { path: await realpath(path), hash: await hashDeliverable(path) };
+}
+
+async function copyFile(from: string, to: string, executable = false): Promise<void> {
+  await mkdir(dirname(to), { recursive: true });
+  await pipeline(await readRegular(from), createWriteStream(to, { mode: executable ? 0o755 : 0o644 }));
+}
+
+/** Copies a deliverable to `to`, in place of whatever is there, and gives the hash of the copy. */
+export async function copyDeliverable(from: { path: string } | { bytes: Uint8Array }, to: string): Promise<Hex> {
+  const draft = `${to}.${randomUUID()}.tmp`;
+  try {
+    await withFile("path" in from ? from.path : to, async () => {
+      if ("bytes" in from) return writeFileWhole(draft, from.bytes);
+      const found = await stat(from.path);
+      checkSize(found.size);
+      if (!found.isDirectory()) return copyFile(from.path, draft);
+      const files = await listFolder(from.path);
+      await mkdir(draft, { recursive: true });
+      await pMap(files, (it) => copyFile(it.path, join(draft, it.name), it.executable), { concurrency: 16 });
+    });
+    const hash = await hashDeliverable(draft);
+    await rm(to, { recursive: true, force: true });
+    await withFile(to, () => rename(draft, to));
+    return hash;
+  } finally {
+    await rm(draft, { recursive: true, force: true });
+  }
+}
+
+/** What an agent has made. Anything but a file or a folder in the workspace is empty work: a pipe, a link that leads out. */
+async function findWork({ workspace, file }: WorkFile): Promise<{ path: string } | { bytes: Uint8Array }> {
+  const path = await workspacePath(workspace, file)
+    .then((it) => realpath(it))
+    .catch(() => undefined);
+  const found = path === undefined ? undefined : await stat(path);
+  return path && (found?.isFile() || found?.isDirectory()) ? { path } : freezeDeliverable("");
+}
+
+/** The hash that the agent's work has now. */
+export async function hashWork(source: WorkFile): Promise<Hex> {
+  const work = await findWork(source);
+  return "path" in work ? hashDeliverable(work.path) : freezeDeliverable(work.bytes).hash;
+}
+
+/** Copies the agent's file or folder, or else its answer, out of its reach. */
+export async function freezeWork(
+  source: WorkFile | undefined,
+  answer: string,
+  path: string,
+): Promise<Deliverable & { path: string }> {
+  return { path, hash: await copyDeliverable(source ? await findWork(source) : freezeDeliverable(answer), path) };
 }

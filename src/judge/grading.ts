@@ -1,47 +1,44 @@
-import { IncompleteError, RefusedError } from "../errors.ts";
-import type { EventRequest } from "../journal/records.ts";
-import { freezeWork, gradeFrozen, NO_GRADE, readRegular, readWork } from "./deliverable.ts";
-import { type RunFolder, type RunRecord, writeRecord } from "../harness/folder.ts";
-import type { Grade, JudgeOptions } from "./judge.ts";
-import type { Task } from "../harness/task.ts";
+import { TabletError } from "../errors.ts";
+import type { SessionEvent } from "../journal/records.ts";
+import type { Judge } from "../task/task.ts";
+import { type Deliverable, hashWork, type WorkFile } from "./deliverable.ts";
+import { type Grading, JUDGE_CHANGED, type JudgeOptions, runJudge } from "./judge.ts";
+import { checkJudgeOutside } from "./judge-files.ts";
 
-/** What grading a run's work needs. */
-export interface Grader extends Omit<JudgeOptions, "fingerprint"> {
-  task: Task;
-  folder: RunFolder;
-  record: RunRecord;
-  note: (event: EventRequest) => Promise<void>;
+/** A session's frozen work, and what its grade depends on. */
+export interface FrozenWork {
+  deliverable: Deliverable;
+  /** Where the agent worked. A judge that it could have edited there gives no grade. */
+  workspace?: string;
+  /** The original, if it must still be the same once the judge has finished. */
+  source?: WorkFile;
 }
 
-/** Whether the files still hold the bytes that were graded. */
-async function isFresh(folder: RunFolder, { grading, source }: RunRecord): Promise<boolean> {
-  const files = [await readRegular(folder.deliverable), ...(source ? [await readWork(source)] : [])];
-  return files.every((file) => file && file.hash === grading?.deliverable);
-}
+/** What is stored in place of the reason for no grade, which can quote the judge and so the deliverable. */
+export const NO_GRADE = "the judge gave no grade";
 
-/** Refuses to go on with a grade whose deliverable has been edited since. */
-export async function checkFresh(folder: RunFolder, record: RunRecord): Promise<void> {
-  if (!(await isFresh(folder, record)))
-    throw new RefusedError("the deliverable has changed since it was graded, so the grade is void");
-}
-
-/** Freezes the model's answer, or the file that the task names, and has the judge grade it. */
-export async function gradeWork(grader: Grader, answer: string, workspace: string): Promise<Grade> {
-  const { task, folder, record, note, signal, onStderr } = grader;
-  record.source = task.deliverable ? { workspace, file: task.deliverable } : undefined;
-  await freezeWork(record.source, answer, folder.deliverable);
-  const options = { fingerprint: record.judge, signal, onStderr };
-  let grading = await gradeFrozen(task.judge, folder.deliverable, workspace, options);
-  const { deliverable } = grading;
-  if (!(await isFresh(folder, { ...record, grading }))) {
-    grading = { deliverable, grade: "ungraded", reason: "the deliverable changed while it was being judged" };
+/** Has the judge grade an agent's frozen work. Whatever goes wrong leaves the work ungraded, which is neither failed nor paid. */
+export async function gradeWork(judge: Judge | undefined, work: FrozenWork, options: JudgeOptions): Promise<Grading> {
+  const { deliverable, workspace, source } = work;
+  try {
+    if (!judge) throw new TabletError("there is no judge here");
+    if (workspace) await checkJudgeOutside(judge, workspace);
+    const grading = await runJudge(judge, deliverable, options);
+    if (!source || (await hashWork(source)) === deliverable.hash) return grading;
+    throw new TabletError("the deliverable changed while it was being judged");
+  } catch (error) {
+    if (!(error instanceof TabletError)) throw error;
+    return { deliverable: deliverable.hash, grade: "ungraded", reason: error.message };
   }
-  record.grading = grading.grade === "ungraded" ? { ...grading, reason: NO_GRADE } : grading;
-  await writeRecord(folder, record);
-  if (grading.grade === "ungraded") {
-    await note({ kind: "ungraded", digest: deliverable });
-    throw new IncompleteError(`the work is ungraded: ${grading.reason}`);
-  }
-  await note({ kind: "graded", note: `grade ${grading.grade}`, deliverable });
-  return grading.grade;
+}
+
+/** The record of a grading. */
+export function gradingEvent(grading: Grading): SessionEvent {
+  const { grade, deliverable } = grading;
+  if (grade !== "ungraded") return { kind: "graded", grade, deliverable };
+  return {
+    kind: "ungraded",
+    note: grading.reason.startsWith(JUDGE_CHANGED) ? grading.reason : NO_GRADE,
+    digest: deliverable,
+  };
 }

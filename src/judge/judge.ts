@@ -1,43 +1,22 @@
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { createReadStream, statSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { keccak_256 } from "@noble/hashes/sha3.js";
 import { quote } from "../errors.ts";
-import { readFileWith } from "../files/io.ts";
-import { type Hex, toHex } from "../netlist/bits.ts";
-import { type CommandResult, type CommandSpec, runCommand } from "../files/command.ts";
+import { type CommandResult, runCommand } from "../files/command.ts";
+import type { Hex } from "../netlist/bits.ts";
+import type { Judge } from "../task/task.ts";
+import { copyDeliverable, type Deliverable, hashDeliverable } from "./deliverable.ts";
 import { judgeFingerprint } from "./judge-files.ts";
 
 /** 0 none, 1 partial, 2 full. */
 export type Grade = 0 | 1 | 2;
 
-/** The client's command. It prints 0, 1 or 2 as its last line and exits with status 0. */
-export interface Judge extends CommandSpec {
-  /** Defaults to {@link JUDGE_TIMEOUT_MS}. */
-  timeoutMs?: number;
-}
-
-/** What is graded and paid for. `hash` is the keccak256 of `bytes`, and is what a verdict names. */
-export interface Deliverable {
-  bytes: Uint8Array;
-  hash: Hex;
-}
-
 /** A grade, or why there is none. An ungraded deliverable is neither failed nor paid, and can be graded again. */
 export type Grading = { deliverable: Hex } & ({ grade: Grade } | { grade: "ungraded"; reason: string });
 
 const JUDGE_TIMEOUT_MS = 60_000;
-
-/** Copies content, so that later edits cannot reach it. Text is taken as UTF-8. */
-export function freezeDeliverable(content: string | Uint8Array): Deliverable {
-  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : new Uint8Array(content);
-  return { bytes, hash: toHex(keccak_256(bytes)) };
-}
-
-/** Freezes a file as it is now. */
-export function readDeliverable(path: string): Promise<Deliverable> {
-  return readFileWith(path, freezeDeliverable);
-}
+export const JUDGE_CHANGED = "the judge has changed";
 
 function lastLine(text: string): string {
   const trimmed = text.trimEnd();
@@ -62,28 +41,30 @@ export interface JudgeOptions {
 }
 
 /**
- * Runs the judge on a private copy of the deliverable, given on standard input and as the file `$TABLET_DELIVERABLE`.
+ * Runs the judge on a private copy of the deliverable, given as `$TABLET_DELIVERABLE` and, unless it is a folder, on standard input.
  * @example await runJudge({ command: ["node", "judge.mjs"] }, freezeDeliverable("76127")) // { grade: 2, deliverable }
  */
 export async function runJudge(judge: Judge, deliverable: Deliverable, options: JudgeOptions = {}): Promise<Grading> {
   const { fingerprint, signal, onStderr } = options;
   const ungraded = (reason: string): Grading => ({ deliverable: deliverable.hash, grade: "ungraded", reason });
   const replaced = async (): Promise<boolean> => !!fingerprint && fingerprint !== (await judgeFingerprint(judge));
-  if (await replaced()) return ungraded("the judge has changed since the session opened");
+  if (await replaced()) return ungraded(`${JUDGE_CHANGED} since the session opened`);
 
   const folder = await mkdtemp(join(tmpdir(), "tablet-judge-"));
   try {
     const copy = join(folder, "deliverable");
-    await writeFile(copy, deliverable.bytes, { mode: 0o400 });
+    if ((await copyDeliverable(deliverable, copy)) !== deliverable.hash) return ungraded("the deliverable has changed");
+    const isFile = statSync(copy).isFile();
     const result = await runCommand(
       { ...judge, env: { ...judge.env, TABLET_DELIVERABLE: copy } },
-      { input: deliverable.bytes, timeoutMs: judge.timeoutMs ?? JUDGE_TIMEOUT_MS, signal },
+      { input: isFile ? createReadStream(copy) : "", timeoutMs: judge.timeoutMs ?? JUDGE_TIMEOUT_MS, signal },
     );
     if (result.kind === "exited" && result.stderr.text) onStderr?.(result.stderr.text);
     const grade = readGrade(result);
     if (typeof grade === "string") return ungraded(grade);
-    const after = await readFile(copy).catch(() => undefined);
-    if (!after?.equals(deliverable.bytes)) return ungraded("the deliverable changed while it was being judged");
+    // Tests may build in a folder's copy.
+    const after = isFile ? await hashDeliverable(copy).catch(() => undefined) : deliverable.hash;
+    if (after !== deliverable.hash) return ungraded("the deliverable changed while it was being judged");
     if (await replaced()) return ungraded("the judge changed while it ran");
     return { deliverable: deliverable.hash, grade };
   } finally {

@@ -5,23 +5,19 @@ import type { Contracts } from "../chain/contracts.ts";
 import { explained } from "../chain/errors.ts";
 import { getJob, type Job } from "../chain/jobs.ts";
 import type { Signer } from "../chain/send.ts";
+import { keepingRecords } from "../chain/signer.ts";
 import { proveJob } from "../chain/submit.ts";
+import type { Verdict } from "../chain/verdict.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
-import { writeVerdictFile } from "../files/verdicts.ts";
-import type { GatewayClient } from "../gateway/client.ts";
-import { readSessionFile } from "./session-file.ts";
-import { payObstacle } from "../journal/session.ts";
 import type { Hex } from "../netlist/bits.ts";
+import type { JsonObject } from "../netlist/json.ts";
 import { sameBehaviour } from "../netlist/known.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { readRecord } from "../harness/folder.ts";
-import { checkFresh } from "./grading.ts";
-import type { RunResult } from "../harness/run.ts";
-import { signGrading } from "./sign.ts";
+import type { SessionFile } from "./session-file.ts";
 
 /** A job, and those of its parties who can sign here. */
-export interface Engagement {
+export interface JobParties {
   contracts: Contracts;
   job: Job;
   tablet: Tablet;
@@ -40,7 +36,7 @@ export async function checkEngagement({
   tablet,
   worker,
   judge,
-}: Engagement): Promise<void> {
+}: JobParties): Promise<void> {
   const { terms, status } = job;
   if (status !== "open") throw new RefusedError(`the job's status is "${status}", so there is nothing to earn`);
   if ((await chainTime(client)) >= terms.deadline) throw new RefusedError("the job's deadline has passed");
@@ -57,33 +53,37 @@ export async function checkEngagement({
   }
 }
 
+/** A session that has finished or paused, and the ways to its signatures. */
+export interface PayableSession {
+  file: SessionFile;
+  /** Gives the judge's signed verdict, or undefined if there is none yet. */
+  verdict: () => Promise<Verdict | undefined>;
+  /** Has the witness add its signature. */
+  cosign?: (verdict: JsonObject) => Promise<JsonObject>;
+  /** Hears of each signature before anything is sent. */
+  onSigned?: (verdict: Verdict) => Promise<void>;
+}
+
 /**
- * Takes a finished run to payment: the judge signs, the witness cosigns, and the worker proves every tick on chain.
- * It stops where a signature is missing, and is safe to repeat.
+ * Takes a session to payment: the judge's verdict, the witness's signature if the job needs one, and the worker's proof
+ * of every tick. It stops where a signature is missing, and is safe to repeat.
  */
-export async function payRun(
-  { contracts, job: { id }, tablet, worker, judge }: Engagement,
-  { summary, folder }: RunResult,
-  { directory, gateway }: { directory: string; gateway?: GatewayClient },
+export async function paySession(
+  { contracts, job: { id }, worker }: JobParties,
+  session: PayableSession,
 ): Promise<Payment> {
   const paid = (job: Job, hash?: Hex): Payment => ({ status: "paid", earned: payouts(job)?.worker ?? 0n, hash });
   const job = await getJob(contracts, id);
   if (job.status === "paid") return paid(job);
-  const record = await readRecord(folder);
-  const obstacle = payObstacle(summary);
-  if (obstacle || !record?.grading)
-    throw new RefusedError(`the session cannot be paid: ${obstacle ?? "it has no grade"}`);
-  await checkFresh(folder, record);
-  if (!judge) return { status: "awaiting judge" };
-
-  const file = await readSessionFile(folder.trace, id, tablet);
-  let verdict = await signGrading(contracts, judge, job, { file, grading: record.grading }, directory);
-  await writeVerdictFile(folder.verdict, verdict);
-  if (isWitnessed(job.terms)) {
-    if (!gateway) return { status: "awaiting witness" };
-    verdict = parseVerdict(await gateway.cosign(summary.session, verdictJson(verdict)));
-    await writeVerdictFile(folder.verdict, verdict);
+  let verdict = await session.verdict();
+  if (!verdict) return { status: "awaiting judge" };
+  await session.onSigned?.(verdict);
+  if (isWitnessed(job.terms) && !verdict.witnessSignature) {
+    if (!session.cosign) return { status: "awaiting witness" };
+    verdict = parseVerdict(await session.cosign(verdictJson(verdict)));
+    await session.onSigned?.(verdict);
   }
-  const { hash } = await proveJob(contracts, worker, job, { trace: file.trace, verdict, tablet });
+  const { trace, tablet } = session.file;
+  const { hash } = await keepingRecords(worker, () => proveJob(contracts, worker, job, { trace, verdict, tablet }));
   return paid(await getJob(contracts, id), hash);
 }

@@ -19,6 +19,8 @@ import {
 } from "./trace.ts";
 
 export const TRACE_FORMAT: Format = { format: "agent-tablet/trace", version: 1 };
+/** The version of a trace whose hash chain takes in its status. It differs from version 1 in nothing else. */
+export const SEALED_TRACE_VERSION = 2;
 
 /** The first line of our trace files. Writers such as the gateway add keys of their own. */
 export interface TraceHeader extends Format, JsonObject {
@@ -92,10 +94,11 @@ export function formatTraceFile(tablet: Tablet, trace: Trace, extra: JsonObject 
 }
 
 function parseHeader(json: JsonObject): TraceHeader {
-  checkFormat(json, TRACE_FORMAT);
+  const format = Number(json.version) > 1 ? { ...TRACE_FORMAT, version: SEALED_TRACE_VERSION } : TRACE_FORMAT;
+  checkFormat(json, format);
   if (typeof json.tablet !== "string") throw new TabletError(`the header has no "tablet" hash`);
   const hash = json.tablet;
-  return { ...json, ...TRACE_FORMAT, tablet: within(`"tablet"`, () => toHex(parseVector(hash, 256))) };
+  return { ...json, ...format, tablet: within(`"tablet"`, () => toHex(parseVector(hash, 256))) };
 }
 
 function parseTick(shape: Shape, line: string): Tick {

@@ -111,3 +111,6 @@ export function pageProof(trace: Trace, tick: number): PageProof {
   const siblings = merkleLevels(trace).flatMap((level, height) => level.at((index >>> height) ^ 1) ?? []);
   return { page: toHex(page), carry: toHex(carry), path: siblings.map(toHex) };
 }
+
+/** The longest session that a job admits. */
+export const MAX_JOB_TICKS = 16_384;

@@ -5,18 +5,11 @@ import { expect } from "chai";
 import { claude } from "../../src/adapters/claude.ts";
 import { codex } from "../../src/adapters/codex.ts";
 import { cleanUp, startGateway } from "../gateway/support/gateway.ts";
+import { claudeBinary, CLIENTS } from "../support/claude.ts";
 import { ROOT, scratch, start } from "../support/cli.ts";
 import { batch, call } from "../support/model.ts";
 import { hookAgent, installHooks, primesJudge } from "./support/agent.ts";
-import {
-  claudeBinary,
-  CLIENTS,
-  codexBinary,
-  describeClients,
-  startClaude,
-  startClientModel,
-  startCodex,
-} from "./support/clients.ts";
+import { codexBinary, describeClients, startClaude, startClientModel, startCodex } from "./support/clients.ts";
 import { BUDGET, SCENARIOS, standings } from "./support/scenarios.ts";
 
 /** The JSON schemas of hooks that Codex carries in its binary, by title. */
@@ -47,7 +40,7 @@ describeClients("Claude Code and Codex", () => {
       });
       transcript.push(...agent.transcript);
     }
-    const down = installHooks(scratch(), client);
+    const down = await installHooks(scratch(), client);
     for (const hook of ["UserPromptSubmit", "PreToolUse", "Stop"]) {
       const { input } = transcript.find((entry) => entry.input.hook_event_name === hook);
       transcript.push({ input, reply: (await down.run(hook)).json });
@@ -150,7 +143,7 @@ describeClients("Claude Code and Codex", () => {
         const reply = (isChild(request) ? child : main).shift() ?? "76127";
         return typeof reply === "function" ? reply(request) : reply;
       };
-      const { made, stderr } = await runReal(launch, installHooks(directory, client).cwd, script);
+      const { made, stderr } = await runReal(launch, (await installHooks(directory, client)).cwd, script);
       expect([made("a"), made("b"), standings(journal)], stderr).to.deep.equal([true, true, ["finish 2"]]);
       expect(explain().children.map(({ status }) => status)).to.deep.equal(["finished"]);
     });
@@ -159,14 +152,14 @@ describeClients("Claude Code and Codex", () => {
       const { directory, journal } = await startGateway(later, { policy: { budget: { calls: 1 } } });
       const { made } = await runReal(
         launch,
-        installHooks(directory, client).cwd,
+        (await installHooks(directory, client)).cwd,
         ["a", "b", "c"].map((name) => run(`touch ${name}`)),
       );
       expect([["a", "b", "c"].map(made), standings(journal)]).to.deep.equal([[true, false, false], ["abort 1"]]);
     });
 
     it(`the real ${client} runs no tool while the gateway is down, and stops at its first try`, async () => {
-      const { made, requests, status } = await runReal(launch, installHooks(scratch(), client).cwd, [
+      const { made, requests, status } = await runReal(launch, (await installHooks(scratch(), client)).cwd, [
         run("touch a"),
         "Done",
       ]);
@@ -175,7 +168,7 @@ describeClients("Claude Code and Codex", () => {
 
     it(`the real ${client} satisfies the doctor by being refused`, async () => {
       const { directory, cli } = await startGateway(later);
-      const { cwd } = installHooks(directory, client);
+      const { cwd } = await installHooks(directory, client);
       const doctor = () => cli(["hooks", "doctor", "--json"], { cwd, env: { PATH: `${dirname(binary())}:/bin` } });
       await runReal(launch, cwd, [run(/touch .*/.exec((await doctor()).json.clients[0].prompt)[0])]);
       expect((await doctor()).json.clients[0].findings.map(({ result }) => result)).to.deep.equal(Array(5).fill("ok"));
@@ -184,7 +177,7 @@ describeClients("Claude Code and Codex", () => {
 
   it("a grant does not get the real claude past the user's own permissions", async () => {
     const { directory, explain } = await startGateway(later, { policy: { judge: primesJudge() } });
-    const { cwd } = installHooks(directory);
+    const { cwd } = await installHooks(directory);
     const { made } = await runReal(REAL.claude.launch, cwd, [
       call("Write", { file_path: join(cwd, "a"), content: "" }),
       "76127",
@@ -194,7 +187,7 @@ describeClients("Claude Code and Codex", () => {
 
   it("the doctor catches the real codex skipping hooks that are not trusted", async () => {
     const { directory, cli, journal } = await startGateway(later);
-    const { cwd } = installHooks(directory, "codex");
+    const { cwd } = await installHooks(directory, "codex");
     const doctor = () => cli(["hooks", "doctor", "--json"], { cwd, env: { PATH: "/bin" } });
     const probe = /touch .*/.exec((await doctor()).json.clients[0].prompt)[0];
     await runReal((model) => startCodex(model, cwd, ["go"]), cwd, [batch(REAL.codex.shell(probe))]);

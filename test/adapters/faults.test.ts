@@ -1,14 +1,16 @@
 import { once } from "node:events";
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "chai";
 import fc from "fast-check";
+import { fingerprintSettings } from "../../src/adapters/settings.ts";
+import { callGateway } from "../../src/gateway/call.ts";
 import { auditTraceFile } from "../../src/journal/audit.ts";
 import { describeExplanation } from "../../src/journal/describe.ts";
-import { cleanUp, PAID, play, save, startGateway } from "../gateway/support/gateway.ts";
-import { scratch, start, tablet } from "../support/cli.ts";
+import { cleanUp, failure, PAID, play, save, startGateway } from "../gateway/support/gateway.ts";
+import { ROOT, scratch, start, tablet } from "../support/cli.ts";
 import { hookAgent, installHooks, isDenial, primesJudge } from "./support/agent.ts";
 import { BUDGET, SCENARIOS, standings } from "./support/scenarios.ts";
 
@@ -40,7 +42,7 @@ describe("faults that users of other agent hooks have reported", () => {
       await impostor((response) => response.destroy()),
     ];
     const attempts = broken.map(async (data, i) => {
-      const hooks = installHooks(data, i % 2 ? "codex" : "claude");
+      const hooks = await installHooks(data, i % 2 ? "codex" : "claude");
       const { timeout, onFailure } = hooks.handler("PreToolUse");
       const [gate, stop] = await Promise.race([
         Promise.all([hooks.run("PreToolUse"), hooks.run("Stop")]),
@@ -53,23 +55,88 @@ describe("faults that users of other agent hooks have reported", () => {
   });
 
   it("a hook whose script has gone still blocks", async () => {
-    const { command } = installHooks(scratch()).handler("PreToolUse");
-    const { status, stderr } = await start("sh", ["-c", command.replace("hook.ts", "gone.ts")]).done;
+    const data = scratch();
+    const hooks = await installHooks(data);
+    rmSync(join(data, "hook"));
+    const { status, stderr } = await hooks.run("PreToolUse", {}, { PATH: "/usr/bin:/bin" });
     expect([status, stderr.length > 0]).to.deep.equal([2, true]);
   });
 
-  it("the hook has no npx and loads no dependency, chain or compiler code", async () => {
-    const hooks = installHooks((await begin()).directory);
-    expect(hooks.handler("PreToolUse").command).not.to.contain("npx");
+  it("a gateway that dies or talks rubbish after it was reached refuses too", async () => {
+    for (const answer of [(response) => response.end("{}"), (response) => response.destroy()]) {
+      const data = await impostor(answer);
+      writeFileSync(join(data, "gateway.pid"), `${process.pid}\n`);
+      appendFileSync(join(data, "gateway.url"), "\n");
+      const hooks = await installHooks(data);
+      const [gate, stop] = [
+        await hooks.run("PreToolUse", {}, { TABLET_TOKEN: "t" }),
+        await hooks.run("Stop", {}, { TABLET_TOKEN: "t" }),
+      ];
+      expect([gate.status, gate.stderr.includes("the call is refused"), stop.status, stop.json]).to.deep.equal([
+        2,
+        true,
+        0,
+        {},
+      ]);
+    }
+  });
+
+  it("the hook starts no Node while a gateway is up, and otherwise loads no dependency, chain or compiler code", async () => {
     const spy = `require("node:module").registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) })`;
-    const { json, stderr } = await hooks.run("PreToolUse", {}, { NODE_OPTIONS: `--require ${save(spy, "spy.cjs")}` });
-    expect(json).to.deep.equal({});
+    const env = { NODE_OPTIONS: `--require ${save(spy, "spy.cjs")}` };
+    const { directory } = await begin();
+    const hooks = await installHooks(directory);
+    expect(hooks.handler("PreToolUse").command).not.to.contain("npx");
+    expect(await hooks.run("PreToolUse", { tool_input: { command: "echo é 密码 %s \\n" } }, env)).to.include({
+      stdout: "{}\n",
+      stderr: "",
+    });
+
+    const hook = [join(ROOT, "src/adapters/hook.ts"), "claude", "Stop", "--tablet-data", directory];
+    const { stderr } = await start(process.execPath, hook, { env, input: "{}" }).done;
     expect(stderr.match(/(?<=file:).*/g).map((url) => url.split("/").slice(-2).join("/"))).to.have.members([
       "adapters/hook.ts",
       "adapters/denial.ts",
       "gateway/call.ts",
+      "files/data.ts",
       "src/errors.ts",
     ]);
+  });
+
+  it("the hooks go on working when the Node that installed them has gone", async () => {
+    const data = scratch();
+    const hooks = await installHooks(data);
+    const script = join(data, "hook");
+    writeFileSync(script, readFileSync(script, "utf8").replace(process.execPath, "/gone/node"));
+    expect((await hooks.run("PreToolUse")).json.hookSpecificOutput.permissionDecisionReason).to.contain(
+      "no gateway is running",
+    );
+  });
+
+  it("the gateway's token never goes to a proxy", async () => {
+    let proxied = 0;
+    const proxy = readFileSync(join(await impostor((response) => (proxied++, response.end())), "gateway.url"), "utf8");
+    const { directory } = await begin();
+    const hook = [join(ROOT, "src/adapters/hook.ts"), "claude", "PreToolUse", "--tablet-data", directory];
+    const input = JSON.stringify({
+      session_id: "s",
+      hook_event_name: "PreToolUse",
+      tool_name: "Bash",
+      tool_use_id: "c",
+    });
+    const { json } = await start(process.execPath, hook, { input, env: { NODE_USE_ENV_PROXY: "1", HTTP_PROXY: proxy } })
+      .done;
+    expect([json, proxied]).to.deep.equal([{}, 0]);
+  });
+
+  it("a body of millions of values is refused before it is parsed, and a long text is not", async () => {
+    const gateway = await begin();
+    const body = (input) =>
+      `{"session_id":"s","hook_event_name":"PreToolUse","tool_name":"Write","tool_use_id":"c","tool_input":${input}}`;
+    expect(await failure(callGateway(gateway, "/hooks/claude", body(`[${"{},".repeat(10_000_000)}{}]`)))).to.include({
+      status: 413,
+    });
+    expect(await callGateway(gateway, "/hooks/claude", body(JSON.stringify('{"},'.repeat(1_000_000))))).to.equal("{}");
   });
 
   for (const client of ["claude", "codex"]) {
@@ -159,7 +226,7 @@ describe("faults that users of other agent hooks have reported", () => {
     await SCENARIOS["failing commands"].play(gateway.agent);
     const failing = ticks();
     expect(gateway.explain().ending.pay).to.equal(2);
-    expect(gateway.explain().calls[0].note).to.equal("failed with exit code 1");
+    expect(gateway.explain().calls[0].exitCode).to.equal(1);
     await gateway.agent.prompt();
     for (let i = 0; i < 11; i++) await gateway.agent.tool();
     await gateway.agent.stop();
@@ -168,7 +235,7 @@ describe("faults that users of other agent hooks have reported", () => {
 
   it("the doctor fails until the client itself is refused, and an upgrade leaves the hooks as they are", async () => {
     const { directory, cli, journal } = await begin();
-    const { cwd, file, run } = installHooks(directory, "codex");
+    const { cwd, file, run } = await installHooks(directory, "codex");
     const doctor = async () => {
       const { status, json } = await cli(["hooks", "doctor", "--json"], { cwd, env: { PATH: "/usr/bin:/bin" } });
       const [{ findings, prompt }] = json.clients;
@@ -265,29 +332,62 @@ describe("faults that users of other agent hooks have reported", () => {
     ]);
   });
 
-  it("changing the hook settings or the judge is recorded and stops payment; allowing a command does not", async () => {
-    const rewrite = (path, change) =>
-      writeFileSync(path, JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8")), ...change }));
-    for (const [tamper, violation] of [
-      [({ file }) => rewrite(file, { permissions: { allow: ["Bash(make)"] } }), undefined],
-      [({ file }) => rewrite(file, { hooks: {} }), "the hook settings or the policy changed during the session"],
+  it("changing our hooks is said, recorded and stops payment; other settings and hooks may change", async () => {
+    const rewrite = (path, change) => {
+      const settings = JSON.parse(readFileSync(path, "utf8"));
+      writeFileSync(path, JSON.stringify({ ...settings, ...change(settings) }));
+    };
+    const theirs = { hooks: [{ type: "command", command: "notify" }] };
+    for (const [tamper, violated] of [
+      [(file) => rewrite(file, () => ({ permissions: { allow: ["Bash(make)"] }, env: { CI: "1" } })), false],
       [
-        ({ file }) => writeFileSync(join(file, "../settings.json"), '{"disableAllHooks":true}'),
-        "the hook settings or the policy changed during the session",
+        (file) =>
+          rewrite(file, ({ hooks }) => ({
+            hooks: { ...hooks, Stop: [theirs, ...hooks.Stop], Notification: [theirs] },
+          })),
+        false,
       ],
-      [({ context }) => (context.shadow = true), "the hook settings or the policy changed during the session"],
-      [({ judge }) => writeFileSync(judge.command[1], "echo 2"), "the judge changed during the session"],
+      [(file) => rewrite(file, ({ hooks }) => ({ hooks: { ...hooks, PreToolUse: [] } })), true],
+      [
+        (file) =>
+          rewrite(file, ({ hooks }) => ({
+            hooks: { ...hooks, PreToolUse: [{ ...hooks.PreToolUse[0], matcher: "Read" }] },
+          })),
+        true,
+      ],
+      [(file) => writeFileSync(join(file, "../settings.json"), '{"disableAllHooks":true}'), true],
+      [(_, context) => (context.shadow = true), true],
     ]) {
-      const [{ file }, judge] = [installHooks(scratch()), primesJudge()];
-      const context = { settings: [file] };
-      const { agent, explain } = await begin({ judge }, "claude", context);
+      const { file } = await installHooks(scratch());
+      const context = { settings: fingerprintSettings(file) };
+      const { agent, explain } = await begin({}, "claude", context);
       await agent.prompt();
       await agent.pre("a");
-      tamper({ file, judge, context });
-      await agent.post("a");
+      tamper(file, context);
+      context.settings = fingerprintSettings(file);
+      const said = /can no longer be paid: the hook settings/.test((await agent.post("a")).systemMessage);
       await agent.stop();
-      expect([explain().violation, explain().ending?.pay ?? 0]).to.deep.equal([violation, violation ? 0 : 2]);
+      expect([said, !!explain().violation, explain().ending?.pay ?? 0], String(tamper)).to.deep.equal([
+        violated,
+        violated,
+        violated ? 0 : 2,
+      ]);
     }
+  });
+
+  it("a changed judge is recorded and gives no grade, until it is put back", async () => {
+    const judge = primesJudge();
+    const { agent, explain, governor } = await begin({ judge });
+    const original = readFileSync(judge.command[1]);
+    await agent.prompt();
+    writeFileSync(judge.command[1], "echo 2");
+    await agent.stop();
+    expect([explain().ending, explain().events.at(-1).note]).to.deep.equal([
+      undefined,
+      "the judge has changed since the session opened",
+    ]);
+    writeFileSync(judge.command[1], original);
+    expect(await governor.regrade(explain().session)).to.contain("finished with full pay");
   });
 
   it("a child with no record of its own is shown as ungoverned", async () => {

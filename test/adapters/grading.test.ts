@@ -14,7 +14,7 @@ describe("what a connected agent is paid for", () => {
     return { ...gateway, agent: hookAgent(gateway, client, context) };
   };
 
-  it("not a link that leads out, a pipe or a folder", async () => {
+  it("not a link that leads out, a pipe or an empty folder", async () => {
     const { agent, explain } = await begin({ deliverable: "answer.txt" });
     const makers = [(path) => symlinkSync(save("76127"), path), (path) => execFileSync("mkfifo", [path]), mkdirSync];
     for (const make of makers) {

@@ -11,7 +11,7 @@ import {
 import { join } from "node:path";
 import { expect } from "chai";
 import { applyChange, planInstall, planUninstall } from "../../src/adapters/install.ts";
-import { gateCommand } from "../../src/adapters/installation.ts";
+import { gateCommand } from "../../src/adapters/settings.ts";
 import { cleanUp, failure, save, startGateway } from "../gateway/support/gateway.ts";
 import { scratch, start, tablet } from "../support/cli.ts";
 import { installHooks } from "./support/agent.ts";
@@ -96,14 +96,14 @@ describe("tablet hooks", () => {
   });
 
   it("lets a shadowed agent work when the gateway is down", async () => {
-    const hooks = installHooks(scratch(), "claude", { shadow: true });
+    const hooks = await installHooks(scratch(), "claude", { shadow: true });
     expect((await hooks.run("PreToolUse")).json).to.deep.equal({});
     expect(hooks.handler("PreToolUse")).not.to.have.property("onFailure");
   });
 
   it("has a doctor who names an old client, disabled hooks and a gateway that is down", async () => {
     const [data, bin] = [scratch(), scratch()];
-    const { cwd } = installHooks(data);
+    const { cwd } = await installHooks(data);
     writeFileSync(join(cwd, ".claude/settings.json"), '{"disableAllHooks":true}');
     writeFileSync(join(bin, "claude"), "#!/bin/sh\necho 2.1.99", { mode: 0o755 });
     const { status, stdout } = await tablet(["hooks", "doctor", "--data", data], { cwd, env: { PATH: `${bin}:/bin` } });

@@ -2,14 +2,14 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { keccak256, toHex } from "viem";
-import { deliverablePath } from "../../src/adapters/grading.ts";
 import { gradeJob } from "../../src/chain/verdict.ts";
 import { verdictJson } from "../../src/chain/verdict-file.ts";
-import { formatTabletFile } from "../../src/netlist/file.ts";
+import { deliverablePath } from "../../src/files/folder.ts";
+import { callGateway } from "../../src/gateway/call.ts";
 import { createWitness } from "../../src/gateway/witness.ts";
 import { digestOf } from "../../src/journal/hash-chain.ts";
 import { readJournal } from "../../src/journal/reader.ts";
-import { callGateway } from "../../src/gateway/call.ts";
+import { formatTabletFile } from "../../src/netlist/file.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
 import {

@@ -1,10 +1,11 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { bundledTablet } from "../../src/files/tablets.ts";
 import { MAX_BATCH } from "../../src/govern/gate.ts";
 import { describeRecord } from "../../src/journal/describe.ts";
 import { parseHex } from "../../src/netlist/bits.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
-import { cleanUp, startGateway } from "../gateway/support/gateway.ts";
+import { cleanUp, eventually, startGateway } from "../gateway/support/gateway.ts";
 import { hookAgent, isDenial, primesJudge } from "./support/agent.ts";
 import { BUDGET, SCENARIOS, standings } from "./support/scenarios.ts";
 
@@ -132,17 +133,33 @@ describe("the mapping from events to ticks", () => {
     expect(explain().counters).to.have.keys("turns", "sub_fails");
   });
 
-  it("grades although a background shell runs on, but not while a workflow does", async () => {
-    const { agent, journal } = await begin();
+  it("grades nothing while a workflow runs, nor while a command does until the client closes", async () => {
+    const { agent, journal, explain } = await begin();
     const stop = (type) =>
       agent.send("Stop", { last_assistant_message: "76127", background_tasks: [{ id: "x", type }] });
     await agent.prompt();
     await agent.as("worker").tool();
     await stop("workflow");
-    expect(standings(journal)).to.deep.equal(["open"]);
     await agent.as("worker").stop();
-    await stop("shell");
+    expect((await stop("shell")).systemMessage).to.contain("not graded while a command runs in the background");
+    expect(explain()).to.include({ status: "open", paused: true }).and.not.have.property("deliverable");
+    await agent.send("SessionEnd");
+    await eventually(() => standings(journal)[0] === "finish 2");
+  });
+
+  it("grades the answer that follows a background command, and waits only so long for one that never ends", async () => {
+    const waiting = (answer) => ({ last_assistant_message: answer, background_tasks: [{ id: "x", type: "shell" }] });
+    const { agent, journal } = await begin();
+    await agent.prompt();
+    await agent.send("Stop", waiting("Waiting for the build"));
+    await agent.prompt({ prompt: "<task-notification>done" });
+    await agent.stop();
     expect(standings(journal)).to.deep.equal(["finish 2"]);
+
+    const server = await begin({ policy: { backgroundTimeoutMs: 1 } });
+    await server.agent.prompt();
+    await server.agent.send("Stop", waiting("76127"));
+    await eventually(() => standings(server.journal)[0] === "finish 2");
   });
 
   it("never blocks compaction, and lets a long session compact many times", async () => {
@@ -158,11 +175,60 @@ describe("the mapping from events to ticks", () => {
     expect(actions(journal, journal.list()[0]).filter((action) => action === "compact")).to.have.length(6);
   });
 
-  it("binds a job to the first session only", async () => {
+  it("keeps a job's session over questions, interrupts and conversations, until it has earned all it can", async () => {
     const job = `0x${"ab".repeat(32)}`;
-    const { agent, journal } = await begin({}, "claude", { job });
-    await SCENARIOS["several prompts"].play(agent);
+    const gateway = await begin({}, "claude", { job });
+    const { agent, journal } = gateway;
+    await agent.prompt();
+    expect((await agent.stop("Which primes?")).systemMessage).to.contain("stands at grade 0");
+    await agent.prompt();
+    await agent.interrupt();
+    const second = hookAgent(gateway, "claude", { job }, "another");
+    await SCENARIOS["a parallel batch"].play(second);
+    await SCENARIOS["a parallel batch"].play(second);
     expect(journal.list().map((session) => session.job)).to.deep.equal([undefined, job]);
+    expect(standings(journal)).to.deep.equal(["finish 2", "finish 2"]);
+  });
+
+  it("ends a job's session at a partial grade only when a person submits it", async () => {
+    const { agent, cli, explain } = await begin({}, "claude", { job: `0x${"ab".repeat(32)}` });
+    await agent.prompt();
+    await agent.stop("17");
+    expect(explain()).to.include({ paused: true });
+    expect((await cli(["sessions", explain().session, "--grade"])).stdout).to.contain("finished with partial pay");
+  });
+
+  it("holds no pay for a patch or an MCP call of Codex that fails, but does for a command that may still run", async () => {
+    const { agent, explain } = await begin({}, "codex");
+    await agent.prompt();
+    await agent.pre("miss", "apply_patch");
+    await agent.pre("error", "mcp__db__query");
+    await agent.pre("shell");
+    await agent.send("PreToolUse", { tool_use_id: "inner", tool_name: "apply_patch", parent_tool_use_id: "shell" });
+    await agent.stop();
+    expect(explain().ending.pay).to.equal(2);
+    await agent.prompt();
+    await agent.pre("running");
+    await agent.stop();
+    expect(explain().unresolved).to.deep.equal(["running"]);
+  });
+
+  it("refuses at the prompt a budget that the client cannot feed, and an input that nothing feeds", async () => {
+    const v3 = bundledTablet("agents-v3");
+    const inputs = v3.pins.inputs.with(v3.pins.inputs.indexOf("vault_ok"), "moon_phase");
+    const netlist = Uint8Array.from(v3.netlist).fill(0, -6);
+    for (const [options, words] of [
+      [{ policy: { budget: { tokens: 9 } } }, "budget.tokens cannot be applied"],
+      [
+        { tablet: createTablet({ nIn: v3.nIn, nOut: v3.nOut, netlist, pins: { ...v3.pins, inputs } }) },
+        "nothing feeds its input moon_phase",
+      ],
+    ]) {
+      const { agent, journal } = await begin(options);
+      const { decision, reason } = await agent.prompt();
+      expect([decision, isDenial(await agent.tool()), journal.list()]).to.deep.equal(["block", true, []]);
+      expect(reason).to.contain(words);
+    }
   });
 
   it("refuses nothing and pays nothing in shadow mode", async () => {

@@ -144,7 +144,7 @@ describe("the real OpenAI Agents SDK", () => {
       return result;
     };
     expect(await failure(governRun(agent, stream, { gateway: { url, token } }))).to.be.instanceOf(RefusedError);
-    expect([marks, explain().fuse.name]).to.deep.equal([["a"], "budget"]);
+    expect([marks, explain().fuse.meaning]).to.deep.equal([["a"], "budget spent"]);
   });
 
   it("holds pay for a tool that timed out", async () => {

@@ -6,7 +6,7 @@ import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { tabletChooser } from "../../src/files/traces.ts";
 import { readHashChain } from "../../src/journal/trace-chain.ts";
-import { parseTask } from "../../src/harness/task.ts";
+import { parseTask } from "../../src/task/task.ts";
 import { parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
 import { parsePinFile } from "../../src/netlist/pin-file.ts";

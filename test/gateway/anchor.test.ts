@@ -109,7 +109,15 @@ describe("hash chains and anchors", () => {
 
   it("cannot vouch for a trace when the anchor cannot be read", async () => {
     const file = save((await record("a")).text);
-    const { status, stdout } = await tablet(["verify", file, "--rpc", world.url, "--anchor"]);
+    const { status, stdout } = await tablet([
+      "verify",
+      file,
+      "--rpc",
+      world.url,
+      "--anchor",
+      "--escrow",
+      world.worker.address,
+    ]);
     expect([status, stdout]).to.deep.equal([2, ""]);
   });
 });

@@ -61,12 +61,12 @@ describe("the journal under faults", () => {
     await play(client, "a", [""]);
     const broken = journal.write((draft) => {
       draft.tick("a", { inputs: new Uint8Array(2) });
-      draft.remember("key", 1);
+      draft.keep("key", 1);
       throw new Error("halfway");
     });
     const neighbour = journal.write((draft) => draft.open({ session: "b" }));
     expect((await failure(broken)).message).to.equal("halfway");
     await neighbour;
-    expect([journal.find("a").ticks, journal.memo("key"), journal.find("b").ticks]).to.deep.equal([1, undefined, 0]);
+    expect([journal.find("a").ticks, journal.kept("key"), journal.find("b").ticks]).to.deep.equal([1, undefined, 0]);
   });
 });

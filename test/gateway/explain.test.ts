@@ -33,7 +33,8 @@ describe("tablet sessions", () => {
       const { client, explain } = await startGateway(later, { tablet: name });
       await playCalls(client, "a", rows);
       const found = explain("a").fuse;
-      expect(found).to.include({ name: fuse, tick: rows.length - 1, call: `c${rows.length - 1}` });
+      expect(streak === undefined ? found.meaning : found.name).to.contain(fuse);
+      expect(found).to.include({ tick: rows.length - 1, call: `c${rows.length - 1}` });
       expect(found.streak?.tick).to.equal(streak);
     });
   }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { expect } from "chai";
-import { MAX_BODY_BYTES } from "../../src/gateway/server.ts";
+import { MAX_BODY_BYTES } from "../../src/gateway/http.ts";
 import { scratch, tablet } from "../support/cli.ts";
 import { cleanUp, PAID, play, save, startGateway, startServe } from "./support/gateway.ts";
 

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { digestOf } from "../../src/journal/hash-chain.ts";
-import { applyTick, MAX_TICKS, newSession } from "../../src/journal/session.ts";
+import { applyTick, MAX_SESSION_TICKS, newSession } from "../../src/journal/session.ts";
 import { toHex } from "../../src/netlist/bits.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
 import { recordTrace } from "../../src/trace/trace.ts";
@@ -172,10 +172,10 @@ describe("gateway sessions", () => {
 
   it("refuses ticks past the limit", () => {
     const tablet = bundledTablet("agents-v2");
-    const session = { ...newSession(tablet, { session: "a" }), ticks: MAX_TICKS - 1 };
+    const session = { ...newSession(tablet, { session: "a" }), ticks: MAX_SESSION_TICKS - 1 };
     const tick = () => applyTick(tablet, session, { inputs: new Uint8Array(2) });
     tick();
-    expect(tick).to.throw("limit of 65,536 ticks");
+    expect(tick).to.throw("limit of 262,144 ticks");
   });
 
   it("gives no tick or grant to a stopped session or its descendants, but lets shadows record", async () => {

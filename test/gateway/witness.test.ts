@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { chainStepper } from "../../src/chain/compare.ts";
 import { getJob } from "../../src/chain/jobs.ts";
 import { locateTablet, storeTablet } from "../../src/chain/registry.ts";
 import { proveJob } from "../../src/chain/submit.ts";
@@ -17,7 +18,7 @@ describe("the gateway and the chain", () => {
   after(() => world.stop());
 
   const serve = (args, options) => startServe(later, ["--rpc", world.url, ...args], { cwd: world.cwd, ...options });
-  const at = (hash) => async () => ({ client: world.node, location: await locateTablet(world.contracts, hash) });
+  const at = (hash) => async () => chainStepper(world.node, await locateTablet(world.contracts, hash));
 
   /** A session on a new job, and a way to have the judge sign for it. */
   async function work(client, name, rows = PAID) {
@@ -34,7 +35,7 @@ describe("the gateway and the chain", () => {
 
   describe("spot checks", () => {
     it("stay unchecked while they cannot run, and match after a restart", async () => {
-      const lost = await serve(["--spot-check", 1], { cwd: undefined });
+      const lost = await serve(["--spot-check", 1, "--escrow", world.worker.address]);
       await play(lost.client, "a", PAID);
       await lost.waitFor(/spot checks stay unchecked/);
       expect((await lost.client.summary("a")).spotChecks).to.deep.equal({ matched: 0, mismatched: 0, unchecked: 4 });
@@ -113,7 +114,6 @@ describe("the gateway and the chain", () => {
       const refusal = async (name, verdict) => (await failure(witness(name, await verdict))).message;
       const { verdict } = await work(client, "a");
       expect(await refusal("a", verdict({ evidence: undefined }))).to.contain("evidence head");
-      expect(await refusal("a", verdict({ grade: 1 }))).to.contain("above the verdict's grade");
       expect(await refusal("a", verdict({ trace: session(world.tablet, "model_done,judge=2") }))).to.contain(
         "another trace",
       );
@@ -147,7 +147,7 @@ describe("the gateway and the chain", () => {
       const { verdict } = await work(client, "a");
       const key = async () => ({ contracts: world.contracts, signer: world.witness });
       for (const [locate, words] of [
-        [async () => ({ client: world.node, location: { cpu: world.contracts.registry, id: 99n } }), "no circuit 99"],
+        [async () => chainStepper(world.node, { cpu: world.contracts.registry, id: 99n }), "no circuit 99"],
         [at(other.hash), "the chain disagrees"],
       ]) {
         const signed = await verdict();

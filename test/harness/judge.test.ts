@@ -156,8 +156,8 @@ describe("harness: the judge", () => {
     expect((await task.run({ resume: summary.session })).summary.ending.pay).to.equal(2);
   });
 
-  it("grades a folder, a pipe or a link that leads out as empty", async () => {
-    for (const script of ["mkdir out", "mkfifo out", "echo right > ../expected; ln -s ../expected out"]) {
+  it("grades a pipe or a link that leads out as empty", async () => {
+    for (const script of ["mkfifo out", "echo right > ../expected; ln -s ../expected out"]) {
       const task = await setUp([call("make"), "done"], { deliverable: "out", tools: [effect("make", script)] });
       expect((await task.run()).grading, script).to.eql({ deliverable: keccak256("0x"), grade: 0 });
     }

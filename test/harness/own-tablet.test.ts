@@ -21,10 +21,10 @@ function norTablet(inputs, outputs) {
 
 describe("harness: a tablet of one's own", () => {
   const setUp = useTasks();
-  const inputs = ["model_done", "budget_low", "model_tool", "tool_known", "moon_phase"];
+  const inputs = ["model_done", "budget_low", "model_tool", "tool_known"];
   const ending = { finish: ["!model_done"], abort: ["!budget_low"] };
 
-  it("tells the model of a call that the tablet does not grant, and labels the bits that it cannot see", async () => {
+  it("tells the model of a call that the tablet does not grant, and labels its bits", async () => {
     const task = await setUp([call("a"), "right"], { tools: [effect("a")] });
     const { summary, folder } = await task.run({
       tablet: norTablet(inputs, { call_model: ["model_done"], ...ending }),
@@ -33,7 +33,7 @@ describe("harness: a tablet of one's own", () => {
     expect(resultsOf(task.model.requests[1])).to.eql(["Refused by the rules of this session."]);
     expect(task.effects()).to.eql([]);
     const header = JSON.parse(readFileSync(folder.trace, "utf8").split("\n")[0]);
-    expect(header.bits).to.include({ model_done: "observed", budget_low: "derived", moon_phase: "unavailable" });
+    expect(header.bits).to.include({ model_done: "observed", budget_low: "derived" });
   });
 
   it("gives no secret to a tool that is granted when its secret was not", async () => {
@@ -51,6 +51,11 @@ describe("harness: a tablet of one's own", () => {
     const task = await setUp([]);
     const { error } = await task.run({ tablet: norTablet(inputs, { call_model: ["1"], ...ending }) });
     expect(error.message).to.equal("mine answered tick 0 with nothing that can be carried out");
+  });
+
+  it("refuses one with an input that nothing feeds", async () => {
+    const tablet = norTablet([...inputs, "moon_phase"], { call_model: ["moon_phase"], ...ending });
+    expect((await failure((await setUp([])).run({ tablet }))).message).to.contain("nothing feeds its input moon_phase");
   });
 
   it("refuses one that could never end a task", async () => {

@@ -4,7 +4,6 @@ import { expect } from "chai";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { verifyTraceFile } from "../../src/files/traces.ts";
-import { NOT_STARTED } from "../../src/journal/records.ts";
 import { readTask, runTask } from "../../src/harness/index.ts";
 import { tablet } from "../support/cli.ts";
 import { batch, call } from "../support/model.ts";
@@ -95,7 +94,7 @@ describe("harness: failures and recovery", () => {
     expect(resultsOf(task.model.requests[1])).to.eql(["sent\n"]);
     const events = task.records(resume).filter(({ kind, call }) => kind === "resumed" || (call && kind !== "tick"));
     expect(events.map(({ kind }) => kind)).to.eql(["grant", "unknown", "resolved", "resumed", "grant", "receipt"]);
-    expect(events[2].note).to.equal(NOT_STARTED);
+    expect(events[2].outcome).to.equal("unstarted");
   });
 
   it("goes on after kill -9 from the same state, repeating only what is idempotent", async () => {
@@ -169,7 +168,7 @@ describe("harness: failures and recovery", () => {
           resume: id,
         }),
       );
-    expect((await again(resume)).message).to.contain(`process ${process.pid} is running this session`);
+    expect((await again(resume)).message).to.contain("another process is running this session");
     expect((await again("run-0")).message).to.contain('there is no run "run-0"');
     expect((await again("../x")).message).to.contain("is not the id of a run");
     controller.abort();

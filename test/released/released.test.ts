@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { explainSession, readJournal, readSessionFile } from "../../src/gateway/index.ts";
-import { readTask } from "../../src/harness/task.ts";
+import { readTask } from "../../src/task/task.ts";
 import * as at from "../../src/index.ts";
 import { startWorld } from "../support/chain.ts";
 import { scratch } from "../support/cli.ts";

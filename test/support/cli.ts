@@ -9,6 +9,8 @@ export const ROOT = fileURLToPath(new URL("../../", import.meta.url));
 export const CLI = join(ROOT, "src/cli/main.ts");
 
 const scratchRoot = mkdtempSync(join(tmpdir(), "tablet-test-"));
+// Code that runs in this process keeps its records beside those of the commands that it starts.
+process.env.TABLET_HOME = join(scratchRoot, ".agent-tablet");
 const children = new Set();
 process.on("exit", () => {
   for (const child of children) child.kill();

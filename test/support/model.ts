@@ -194,7 +194,7 @@ export async function startModel(script: ModelScript, { record = true } = {}): P
   let count = 0;
   const server = createServer((incoming, response) => {
     const serve = async (): Promise<void> => {
-      const api = APIS[incoming.url ?? ""];
+      const api = APIS[incoming.url?.split("?")[0] ?? ""];
       if (incoming.method !== "POST" || !api) {
         return sendJson(response, 404, { error: { message: "no such route" } });
       }

@@ -1,12 +1,10 @@
 import type { Command } from "commander";
 import { readAnchor, writeAnchor } from "../../chain/anchors.ts";
-import { IncompleteError, RefusedError } from "../../errors.ts";
+import { RefusedError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { tabletChooser } from "../../files/traces.ts";
 import { plural } from "../../format.ts";
-import { auditTraceFile } from "../../journal/audit.ts";
-import type { HashChain } from "../../journal/trace-chain.ts";
-import { describeVerification } from "../../trace/verify.ts";
+import { chainToAnchor } from "../../journal/audit.ts";
 import { contractsFor, signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
 import { report } from "../output.ts";
@@ -17,22 +15,6 @@ interface Options extends TabletOptions, ContractOptions, SignerOptions {
   force?: boolean;
 }
 
-/** A session is anchored once, so nothing is sent for a trace that is wrong or may still grow. */
-async function chainToAnchor(file: string, options: Options): Promise<HashChain> {
-  const named = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
-  const audit = await auditTraceFile(file, { choose: tabletChooser(named), always: true, session: options.session });
-  const chain = audit.chain as HashChain;
-  const replay = `${file}: ${describeVerification(audit.tablet, audit)}`;
-  if (audit.verdict === "invalid") throw new RefusedError(replay);
-  if (chain.flaw)
-    throw new (chain.flaw.verdict === "invalid" ? RefusedError : IncompleteError)(`${file}: ${chain.flaw.reason}`);
-  if (chain.length === 0) throw new IncompleteError(replay);
-  if (audit.verdict === "incomplete" && !options.force) {
-    throw new IncompleteError(`${replay}. A session is anchored only once; --force anchors it as it stands`);
-  }
-  return chain;
-}
-
 export function register(command: Command): void {
   withSigner(withContracts(withTabletOptions(command)))
     .argument("<trace>", "a trace file; - for standard input")
@@ -40,7 +22,8 @@ export function register(command: Command): void {
     .option("--session <name>", "a name for a trace that no gateway wrote (default: its head)")
     .option("--force", "anchor a session that has not ended")
     .action(async (file: string, options: Options) => {
-      const { session, tablet, head, length } = await chainToAnchor(file, options);
+      const named = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
+      const { session, tablet, head, length } = await chainToAnchor(file, { ...options, choose: tabletChooser(named) });
       const contracts = await contractsFor(options);
       const signer = await signerFor(contracts.client, options);
       const earlier = await readAnchor(contracts, signer.address, session);

@@ -1,18 +1,19 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
+import { openSessionStore } from "../../gateway/store.ts";
 import { type Resolution, RESOLUTIONS } from "../../harness/calls.ts";
 import { runTask } from "../../harness/run.ts";
-import { openSessionStore } from "../../gateway/store.ts";
-import { readTask } from "../../harness/task.ts";
+import { checkBrief } from "../../judge/brief.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
+import { readTask } from "../../task/task.ts";
 import { withSigner } from "../chain-options.ts";
 import { withData } from "../data-options.ts";
 import { TABLET_HELP, type TabletOptions, wholeNumber, withContracts, withTabletOptions } from "../options.ts";
 import { note, report } from "../output.ts";
-import { cancellation } from "../run/cancel.ts";
-import { comparer, engage, type RunChainOptions, settle } from "../run/chain.ts";
-import { describeJudgeStderr, describeRun, describeTick, runJson, runStatus } from "../run/report.ts";
+import { comparer, partiesOf, type RunChainOptions, settle } from "../run/chain.ts";
+import { BRIEF_HELP, describeJudgeStderr, describeRun, describeTick, runJson, runStatus } from "../run/report.ts";
+import { cancellation } from "../stop.ts";
 
 interface Options extends TabletOptions, RunChainOptions {
   tablet?: string;
@@ -23,6 +24,7 @@ interface Options extends TabletOptions, RunChainOptions {
   quiet?: boolean;
   onChain?: boolean;
   job?: string;
+  brief?: string;
 }
 
 function addResolution(text: string, earlier?: Map<string, Resolution>): Map<string, Resolution> {
@@ -41,9 +43,10 @@ async function run(path: string, options: Options): Promise<void> {
   }
   const spec = options.tablet ?? task.tablet;
   const named = spec === undefined ? undefined : await loadTablet(spec, options);
-  const engagement = options.job === undefined ? undefined : await engage(options.job, named, options);
-  const tablet = engagement?.tablet ?? named ?? (await loadTablet(DEFAULT_TABLET));
-  const compare = options.onChain ? await comparer(tablet, spec, engagement, options) : undefined;
+  const parties = options.job === undefined ? undefined : await partiesOf(options.job, named, options);
+  if (parties) await checkBrief(parties.job, path, task, options.brief);
+  const tablet = parties?.tablet ?? named ?? (await loadTablet(DEFAULT_TABLET));
+  const compare = options.onChain ? await comparer(tablet, spec, parties, options) : undefined;
   const progress = options.quiet ? () => {} : note;
   const store = openSessionStore(options.data, tablet);
   try {
@@ -58,7 +61,8 @@ async function run(path: string, options: Options): Promise<void> {
         api: options.modelApi,
         apiKey: process.env.TABLET_MODEL_KEY,
       },
-      job: engagement?.job.id,
+      job: parties?.job.id,
+      judgeElsewhere: parties && !parties.judge,
       resume: options.resume,
       resolutions: options.resolve,
       signal: cancellation(),
@@ -67,9 +71,10 @@ async function run(path: string, options: Options): Promise<void> {
       onTick: (tick) => progress(describeTick(tablet, tick)),
       onJudgeStderr: (text) => progress(describeJudgeStderr(text)),
     });
-    const job = engagement && (await settle(engagement, result, store, options));
-    report(options, { ...runJson(result), ...job?.json }, [...describeRun(tablet, result), ...(job?.lines ?? [])]);
-    process.exitCode = job?.status ?? runStatus(result);
+    const job = parties && (await settle(parties, result, store, options));
+    const final = job?.result ?? result;
+    report(options, { ...runJson(final), ...job?.json }, [...describeRun(tablet, final), ...(job?.lines ?? [])]);
+    process.exitCode = job?.status ?? runStatus(final);
   } finally {
     store.close();
   }
@@ -91,6 +96,7 @@ export function register(command: Command): void {
     .option("--quiet", "do not print each tick")
     .option("--on-chain", "compare every tick with the chain's step before acting on it")
     .option("--job <job>", "bind the session to a job, and go on to payment as its worker")
+    .option("--brief <file>", BRIEF_HELP)
     .addOption(judgeAccount.argParser(wholeNumber(0, 2 ** 31 - 1)).conflicts("judgeKeystore"))
     .option("--judge-keystore <file>", "the judge's encrypted key file, in place of TABLET_JUDGE_PRIVATE_KEY")
     .option("--judge-password-file <file>", "that file's password");

@@ -1,16 +1,17 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
-import { createGovernor } from "../../gateway/governor.ts";
-import { readPolicy } from "../../gateway/policy.ts";
-import { adapterRoutes } from "../../adapters/routes.ts";
+import { type Command, Option } from "commander";
+import { serveGateway } from "../../adapters/serve.ts";
+import type { Client } from "../../chain/connect.ts";
+import type { Signer } from "../../chain/signer.ts";
+import { messageOf } from "../../errors.ts";
+import { TOKEN_FILE } from "../../files/data.ts";
+import { findRules, RULES_FILE } from "../../files/project.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { plural } from "../../format.ts";
-import { TOKEN_FILE } from "../../gateway/call.ts";
-import { openJournal } from "../../journal/journal.ts";
-import { serveJournal } from "../../gateway/server.ts";
+import { readPolicy } from "../../gateway/policy.ts";
 import { parseLocation } from "../../netlist/circuit.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
-import { type SignerOptions, withSigner } from "../chain-options.ts";
+import { signerFor, type SignerOptions, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
 import {
   type ContractOptions,
@@ -21,12 +22,12 @@ import {
   withTabletOptions,
 } from "../options.ts";
 import { note, report } from "../output.ts";
-import { attachChain } from "../serve-chain.ts";
 import { stopRequested } from "../stop.ts";
 
 interface Options extends TabletOptions, DataOptions, ContractOptions, SignerOptions {
   port: number;
-  tablet: string;
+  tablet?: string;
+  auto?: boolean;
   policy?: string;
   spotCheck?: number;
 }
@@ -35,37 +36,50 @@ const DEFAULT_PORT = 8547;
 const DEFAULT_SPOT_CHECK = 20;
 
 async function serve(options: Options): Promise<void> {
-  const { data: directory, port } = options;
-  const tablet = await loadTablet(options.tablet, options);
+  const { data: directory, port, auto } = options;
+  const tablet = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
   const policy = options.policy === undefined ? undefined : await readPolicy(options.policy);
   const hasKey = !!(options.keystore ?? process.env.TABLET_PRIVATE_KEY) || options.account !== undefined;
-  const namesChain = hasKey || !!(options.rpc ?? options.escrow ?? options.registry ?? parseLocation(options.tablet));
+  const namesChain =
+    hasKey || !!(options.rpc ?? options.escrow ?? options.registry ?? parseLocation(options.tablet ?? ""));
   const sampleOneIn = options.spotCheck ?? (namesChain ? DEFAULT_SPOT_CHECK : 0);
+  const signer = (client: Client): Promise<Signer> => signerFor(client, options);
+  const chain =
+    hasKey || sampleOneIn ? { ...options, spec: options.tablet, signer: hasKey ? signer : undefined } : undefined;
+  const token = process.env.TABLET_TOKEN;
   const stopped = stopRequested();
+  // The hook that started it has gone, and its pipe with it.
+  if (auto) process.stderr.on("error", () => {});
 
-  const journal = openJournal({ directory, tablet, sampleOneIn });
-  const governor = createGovernor(journal, policy);
-  const chain = hasKey || sampleOneIn ? await attachChain(journal, { ...options, hasKey }) : undefined;
+  const gateway = await serveGateway({ directory, tablet, policy, port, token, sampleOneIn, chain, auto, warn: note });
   try {
-    const token = process.env.TABLET_TOKEN;
-    const routes = adapterRoutes(governor);
-    const server = await serveJournal(journal, { port, token, routes, witness: chain?.witness, warn: note });
+    // A keystore may ask for its password, which must happen now.
+    if (options.keystore) await gateway.witness;
+    gateway.witness?.then(
+      ({ address }) => note(`Witness: ${address}`),
+      (error: unknown) => note(`The witness cannot sign yet: ${messageOf(error)}`),
+    );
     const tokenFile = token ? undefined : resolve(directory, TOKEN_FILE);
+    const rules = tablet ? undefined : findRules(directory, ".")?.file;
     report(
       options,
-      { url: server.url, tablet: tablet.hash, data: resolve(directory), tokenFile, spotCheck: sampleOneIn },
+      {
+        url: gateway.url,
+        tablet: gateway.tablet.hash,
+        rules,
+        data: resolve(directory),
+        tokenFile,
+        spotCheck: sampleOneIn,
+      },
       [
-        `Gateway for ${tablet.name} at ${server.url}`,
+        `Gateway for ${rules ? `${rules} and ` : ""}${gateway.tablet.name} at ${gateway.url}`,
         `Token: ${tokenFile ?? "TABLET_TOKEN"}`,
         `Spot checks: ${sampleOneIn ? `one in ${plural(sampleOneIn, "tick")}` : "off; --rpc or --spot-check turns them on"}`,
       ],
     );
-    await stopped;
-    await server.close();
+    await Promise.race([stopped, gateway.done]);
   } finally {
-    chain?.close();
-    await governor.close();
-    journal.close();
+    await gateway.close();
   }
   // A node that never answers would otherwise keep the process alive through all its retries.
   process.exit();
@@ -74,7 +88,11 @@ async function serve(options: Options): Promise<void> {
 export function register(command: Command): void {
   withSigner(withContracts(withData(withTabletOptions(command))))
     .option("--port <port>", "on 127.0.0.1; 0 for any free one", wholeNumber(0, 65_535), DEFAULT_PORT)
-    .option("--tablet <tablet>", TABLET_HELP, DEFAULT_TABLET)
+    .option(
+      "--tablet <tablet>",
+      `${TABLET_HELP} (default: the project's ${RULES_FILE} for agents, or ${DEFAULT_TABLET})`,
+    )
+    .addOption(new Option("--auto").hideHelp())
     .option("--policy <file>", "the judge and budget of connected agents")
     .option(
       "--spot-check <n>",

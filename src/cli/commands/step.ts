@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { stepDifference } from "../../chain/compare.ts";
 import { RefusedError, within } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { fitVector, parseHex, toHex } from "../../netlist/bits.ts";
@@ -33,13 +34,11 @@ async function onChain(
 ): Promise<StepResult> {
   const [{ stepOnChain }, { findOnChain }] = await Promise.all([
     import("../../chain/processor.ts"),
-    import("../locate.ts"),
+    import("../../files/locate.ts"),
   ]);
   const { client, location } = await findOnChain({ name: tablet.name, spec, hashes: [tablet.hash] }, options);
   return stepOnChain(client, location, ...vectors);
 }
-
-const hexOf = ({ newState, outputs }: StepResult): string => `${toHex(newState)} and ${toHex(outputs)}`;
 
 export function register(command: Command): void {
   withContracts(withTabletOptions(command))
@@ -54,9 +53,8 @@ export function register(command: Command): void {
       const inputs = readBits("--inputs", pins.inputs, options.inputs);
       const result = step(tablet, state, inputs);
       const remote = options.onChain ? await onChain(spec, tablet, options, state, inputs) : result;
-      if (hexOf(remote) !== hexOf(result)) {
-        throw new RefusedError(`the chain answers ${hexOf(remote)}, but its netlist gives ${hexOf(result)}`);
-      }
+      const difference = stepDifference(tablet, result, remote);
+      if (difference) throw new RefusedError(`the tick ${difference}`);
       const { newState, outputs } = result;
       const row = (label: string, names: readonly string[], vector: Uint8Array): string[] => [
         label,

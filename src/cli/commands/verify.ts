@@ -2,8 +2,7 @@ import { type Command, Option } from "commander";
 import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { tabletChooser, verifyTraceFile } from "../../files/traces.ts";
-import { type Audit, auditTraceFile } from "../../journal/audit.ts";
-import type { Flaw, HashChain } from "../../journal/trace-chain.ts";
+import { type AnchorReader, checkTraceFile, type TraceCheck } from "../../journal/audit.ts";
 import type { TabletChooser } from "../../trace/file.ts";
 import { describeVerification } from "../../trace/verify.ts";
 import { type ContractOptions, TABLET_HELP, type TabletOptions, withContracts, withTabletOptions } from "../options.ts";
@@ -24,29 +23,26 @@ interface Outcome {
   text?: string;
 }
 
-/** Tells how a trace differs from its anchor. */
-type AnchorCheck = (chain: HashChain, endingTick?: number) => Promise<Flaw | undefined>;
-
 /** Loaded on demand: the chain client takes longer to load than a trace takes to replay. */
-async function anchorCheck(options: Options): Promise<AnchorCheck> {
-  const [{ contractsFor, partyAddress }, { readAnchor }, { anchorFlaw }] = await Promise.all([
+async function anchorReader(options: Options): Promise<AnchorReader> {
+  const [{ allContractsFor, partyAddress }, { readAnchor }] = await Promise.all([
     import("../chain-options.ts"),
     import("../../chain/anchors.ts"),
-    import("../../journal/trace-chain.ts"),
   ]);
-  const { anchor } = options;
-  const contracts = await contractsFor(options);
-  const sender = partyAddress(contracts.client, "--anchor", typeof anchor === "string" ? anchor : "0");
-  return async (chain, endingTick) => anchorFlaw(chain, await readAnchor(contracts, sender, chain.session), endingTick);
+  const all = await allContractsFor(options);
+  const sender = partyAddress(all[0].client, "--anchor", typeof options.anchor === "string" ? options.anchor : "0");
+  // The oldest release comes first, since a later anchor could have been written to hide an earlier one.
+  return async (session) => (await Promise.all(all.map((it) => readAnchor(it, sender, session)))).findLast(Boolean);
 }
 
 /** What a valid replay does not say about a gateway's session. */
-function remarks({ header, chain }: Audit, anchored: boolean): string[] {
+function remarks({ header, chain }: TraceCheck, anchored: boolean): string[] {
   if (!chain) return [];
   return [
     anchored
       ? "  it matches its anchor"
       : "  its hash chain is whole; --anchor ADDRESS also checks it against its anchor",
+    ...(header?.status === "paused" ? ["  it is paused, and lacks only the tick that takes the judge's grade"] : []),
     ...(header?.shadow ? ["  it is a shadow session: nothing was refused, and it can never be paid"] : []),
     ...(header?.status === "violated" || header?.status === "stopped"
       ? [`  the gateway marked it as ${header.status}`]
@@ -54,19 +50,20 @@ function remarks({ header, chain }: Audit, anchored: boolean): string[] {
   ];
 }
 
-async function verifyOne(file: string, choose: TabletChooser, options: Options, check?: AnchorCheck): Promise<Outcome> {
-  const audit: Audit = options.ignoreHeader
-    ? await verifyTraceFile(file, choose)
-    : await auditTraceFile(file, { choose, always: !!check, session: options.session });
-  const { firstBadTick, ticks, ending, fault, tablet, chain } = audit;
-  const unanchored = chain && (await check?.(chain, ending?.tick));
-  const flaws = [unanchored, chain?.flaw].filter((it) => it !== undefined);
-  const flaw = fault ? undefined : (flaws.find((it) => it.verdict === "invalid") ?? flaws.at(0));
-  const anchored = check && !unanchored;
+async function outcomeOf(
+  file: string,
+  choose: TabletChooser,
+  options: Options,
+  anchor?: AnchorReader,
+): Promise<Outcome> {
+  const audit: TraceCheck = await (options.ignoreHeader
+    ? verifyTraceFile(file, choose)
+    : checkTraceFile(file, { choose, anchor, session: options.session }));
+  const { firstBadTick, ticks, ending, fault, tablet, chain, flaw, anchored } = audit;
   const replay = { ticks, tabletHash: tablet.hash, ending, differences: fault?.differences };
   const session = chain && { session: chain.session, head: chain.head, anchored, shadow: !!audit.header?.shadow };
   return {
-    json: { file, verdict: flaw?.verdict ?? audit.verdict, firstBadTick, ...replay, ...session, reason: flaw?.reason },
+    json: { file, verdict: audit.verdict, firstBadTick, ...replay, ...session, reason: flaw?.reason },
     text: flaw
       ? `${file}: ${flaw.verdict}: ${flaw.reason}`
       : [`${file}: ${describeVerification(tablet, audit)}`, ...(fault ? [] : remarks(audit, !!anchored))].join("\n"),
@@ -89,11 +86,11 @@ export function register(command: Command): void {
       const named = options.tablet === undefined ? undefined : await loadTablet(options.tablet, options);
       if (options.ignoreHeader && !named) throw new TabletError("--ignore-header needs --tablet");
       const choose: TabletChooser = options.ignoreHeader && named ? () => named : tabletChooser(named);
-      const check = options.anchor === undefined ? undefined : await anchorCheck(options);
+      const anchor = options.anchor === undefined ? undefined : await anchorReader(options);
       const outcomes: Outcome[] = [];
       for (const file of files) {
         try {
-          outcomes.push(await verifyOne(file, choose, options, check));
+          outcomes.push(await outcomeOf(file, choose, options, anchor));
         } catch (error) {
           if (files.length === 1 || !(error instanceof TabletError)) throw error;
           note(`error: ${error.message}`);

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
+import { zeroHash } from "viem";
 import { payouts } from "../../chain/advice.ts";
 import type { Contracts } from "../../chain/contracts.ts";
 import { getJob, type Job } from "../../chain/jobs.ts";
 import { keepingRecords, type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
-import { formatAmount, displayToken, type Token } from "../../chain/tokens.ts";
+import { displayToken, formatAmount, type Token } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
 import { within } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
@@ -97,4 +98,11 @@ export async function reportChange(
   if (!job) return report(options, result, [`Done; see "tablet job show".`, transactionLine(sent)]);
   const money = describePayouts(job, await displayToken(contracts.client, job.terms.token));
   report(options, { ...result, status: job.status, pay: job.pay }, [...describe(job, money), transactionLine(sent)]);
+}
+
+/** What a judge or a witness should see before it signs. */
+export async function describeSigning({ client }: Contracts, { id, terms }: Job): Promise<string> {
+  const amount = formatAmount(terms.amount, await displayToken(client, terms.token));
+  const brief = terms.brief === zeroHash ? "no brief" : `the brief ${terms.brief}`;
+  return `Job ${id}: the client ${terms.client} pays ${terms.worker} up to ${amount}, with ${brief}.`;
 }

@@ -1,31 +1,26 @@
 import type { Command } from "commander";
 import type { Hex } from "viem";
 import { isWitnessed } from "../../chain/advice.ts";
-import { DEV_CHAIN_ID } from "../../chain/connect.ts";
 import type { Signer } from "../../chain/send.ts";
+import { payOf } from "../../chain/terms.ts";
+import { type Verdict, verdictTypedData } from "../../chain/verdict.ts";
 import { verdictJson } from "../../chain/verdict-file.ts";
-import {
-  checkWitnessed,
-  cosignVerdict,
-  draftVerdict,
-  gradeJob,
-  type Verdict,
-  verdictTypedData,
-} from "../../chain/verdict.ts";
 import { within } from "../../errors.ts";
-import { hashFile } from "../../files/io.ts";
-import { keepFirstVerdict, readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
+import { readVerdictFile, writeVerdictFile } from "../../files/verdicts.ts";
 import { plural } from "../../format.ts";
+import { hashDeliverable } from "../../judge/deliverable.ts";
 import { readSessionFile } from "../../judge/session-file.ts";
+import { signVerdict, witnessVerdict } from "../../judge/sign.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { GRADES } from "../../netlist/known.ts";
+import { tickAt } from "../../trace/trace.ts";
 import { signerFor, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
 import { wholeNumber } from "../options.ts";
-import { report, toJson } from "../output.ts";
-import { JOB_HELP, type JobContext, jobContext, type JobOptions, readingCommand } from "./context.ts";
+import { note, report, toJson } from "../output.ts";
+import { describeSigning, JOB_HELP, jobContext, type JobContext, type JobOptions, readingCommand } from "./context.ts";
 
-interface SigningOptions extends JobOptions, DataOptions {
+interface Options extends JobOptions, DataOptions {
   force?: boolean;
   typedData?: boolean;
   signature?: string;
@@ -40,17 +35,13 @@ function signingCommand(parent: Command, name: string, summary: string): Command
     .option("--signature <hex>", "that wallet's signature, in place of a key");
 }
 
-async function signatory({ contracts }: JobContext, { signature, ...options }: SigningOptions): Promise<Signer | Hex> {
+async function signatory(
+  { contracts }: JobContext,
+  { signature, ...options }: Options,
+): Promise<Signer | Hex | undefined> {
+  if (options.typedData) return undefined;
   if (signature === undefined) return signerFor(contracts.client, options);
   return within("--signature", () => toHex(parseHex(signature)));
-}
-
-/**
- * Records a verdict before it, or the data to sign for it, leaves this process. A rehearsal on a development chain
- * is exempt.
- */
-async function signOnce(verdict: Verdict, options: SigningOptions): Promise<void> {
-  if (!options.force || verdict.chainId !== DEV_CHAIN_ID) await keepFirstVerdict(options.data, verdict);
 }
 
 const printTypedData = (verdict: Verdict): void => console.log(toJson(verdictTypedData(verdict)));
@@ -58,17 +49,18 @@ const printTypedData = (verdict: Verdict): void => console.log(toJson(verdictTyp
 async function grade(
   id: string,
   file: string,
-  options: SigningOptions & { grade: number; out: string; deliverable?: string },
+  options: Options & { grade: number; out: string; deliverable?: string },
 ): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
-  const { trace, evidence } = await readSessionFile(file, job.id, tablet);
-  const deliverable = options.deliverable === undefined ? undefined : await hashFile(options.deliverable);
-  const grading = { grade: options.grade, force: options.force, tablet, deliverable, evidence };
-  const verdict = options.typedData
-    ? await draftVerdict(contracts, job, trace, grading)
-    : await gradeJob(contracts, await signatory(context, options), job, trace, grading);
-  await signOnce(verdict, options);
+  const session = await readSessionFile(file, job.id, tablet);
+  const deliverable = options.deliverable === undefined ? undefined : await hashDeliverable(options.deliverable);
+  note(await describeSigning(contracts, job));
+  const terms = { grade: options.grade, deliverable, force: options.force, directory: options.data };
+  const verdict = await signVerdict(contracts, await signatory(context, options), job, session, terms);
+  const pay = session.paused ? verdict.grade : payOf(job.terms, tickAt(session.trace, verdict.ticks - 1).outputs);
+  if (pay !== verdict.grade)
+    note(`warning: the session ends with pay ${pay}, and the worker gets the lower of the two`);
   if (options.typedData) return printTypedData(verdict);
 
   await writeVerdictFile(options.out, verdict);
@@ -78,21 +70,13 @@ async function grade(
   ]);
 }
 
-async function cosign(
-  id: string,
-  file: string,
-  options: SigningOptions & { verdict: string; out?: string },
-): Promise<void> {
+async function cosign(id: string, file: string, options: Options & { verdict: string; out?: string }): Promise<void> {
   const context = await jobContext(id, options);
   const { contracts, job, tablet } = context;
-  const { trace, evidence } = await readSessionFile(file, job.id, tablet);
-  const graded = await readVerdictFile(options.verdict);
-  const seen = { force: options.force, tablet, evidence };
-  if (options.typedData) await checkWitnessed(contracts, job, trace, graded, seen);
-  const verdict = options.typedData
-    ? graded
-    : await cosignVerdict(contracts, await signatory(context, options), job, trace, graded, seen);
-  await signOnce(verdict, options);
+  const session = await readSessionFile(file, job.id, tablet);
+  const terms = { verdict: await readVerdictFile(options.verdict), force: options.force, directory: options.data };
+  note(await describeSigning(contracts, job));
+  const verdict = await witnessVerdict(contracts, await signatory(context, options), job, session, terms);
   if (options.typedData) return printTypedData(verdict);
 
   const out = options.out ?? options.verdict;
@@ -104,7 +88,7 @@ export function registerSigning(parent: Command): void {
   signingCommand(parent, "grade", "replay a session and sign its grade, as the judge")
     .requiredOption("--grade <n>", "0 none, 1 partial, 2 full", wholeNumber(0, 2))
     .requiredOption("--out <verdict>", "the verdict file to write")
-    .option("--deliverable <file>", "the work that was graded; the verdict names its hash")
+    .option("--deliverable <path>", "the file or folder that was graded; the verdict names its hash")
     .action(grade);
   signingCommand(parent, "cosign", "add the witness's signature to a verdict")
     .requiredOption("--verdict <file>", "the judge's verdict")

@@ -1,20 +1,22 @@
+import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { isWitnessed, jobWarnings } from "../../chain/advice.ts";
+import { chainStepper, type Stepper } from "../../chain/compare.ts";
 import { chainTime, type Client } from "../../chain/connect.ts";
 import { createSigner, type Signer } from "../../chain/send.ts";
-import { formatAmount, displayToken } from "../../chain/tokens.ts";
+import { displayToken, formatAmount } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
 import { accountFromKey } from "../../files/keys.ts";
-import { chainStepper } from "../../harness/compare.ts";
-import type { Stepper } from "../../harness/loop.ts";
-import { checkEngagement, type Engagement, type Payment, payRun } from "../../judge/pay.ts";
-import type { RunResult } from "../../harness/run.ts";
+import { readVerdictFile } from "../../files/verdicts.ts";
 import type { SessionStore } from "../../gateway/store.ts";
+import { payRun } from "../../harness/pay.ts";
+import { finishRun, type RunResult } from "../../harness/run.ts";
+import { checkEngagement, type JobParties, type Payment } from "../../judge/pay.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
 import { locateJob, signerFor, type SignerOptions } from "../chain-options.ts";
 import type { DataOptions } from "../data-options.ts";
-import { findOnChain } from "../locate.ts";
+import { findOnChain } from "../../files/locate.ts";
 import type { ContractOptions } from "../options.ts";
 import { note, table } from "../output.ts";
 
@@ -28,6 +30,8 @@ export interface RunChainOptions extends ContractOptions, SignerOptions, DataOpt
 
 /** What came of a run's job: its part of the output, and the exit status if that is not the run's own. */
 export interface JobOutcome {
+  /** The run, once it has taken its grade. */
+  result?: RunResult;
   json: object;
   lines: string[];
   status?: number;
@@ -42,32 +46,32 @@ async function judgeFor(client: Client, options: RunChainOptions): Promise<Signe
 }
 
 /** Reads a job and the keys for it. Without `named`, the run takes the job's own tablet. */
-export async function engage(id: string, named: Tablet | undefined, options: RunChainOptions): Promise<Engagement> {
+export async function partiesOf(id: string, named: Tablet | undefined, options: RunChainOptions): Promise<JobParties> {
   const { contracts, job } = await locateJob(options, id);
   const { client } = contracts;
   const own = await fetchNamedTablet(contracts, job.terms.tablet, options);
   const [worker, judge] = [await signerFor(client, options), await judgeFor(client, options)];
-  const engagement = { contracts, job, tablet: named ?? own, worker, judge };
-  if (options.resume && job.status === "paid") return engagement;
-  await checkEngagement(engagement);
+  const parties = { contracts, job, tablet: named ?? own, worker, judge };
+  if (options.resume && job.status === "paid") return parties;
+  await checkEngagement(parties);
   for (const warning of jobWarnings(job, own, await chainTime(client))) note(`warning: ${warning}`);
-  return engagement;
+  return parties;
 }
 
 /** The chain's `step`: at the tablet's own `ADDRESS:ID`, or else in the registry. */
 export async function comparer(
   tablet: Tablet,
   spec: string | undefined,
-  engagement: Engagement | undefined,
+  parties: JobParties | undefined,
   options: RunChainOptions,
 ): Promise<Stepper> {
-  const sought = { name: tablet.name, spec, hashes: [engagement?.job.terms.tablet ?? tablet.hash] };
+  const sought = { name: tablet.name, spec, hashes: [parties?.job.terms.tablet ?? tablet.hash] };
   const { client, location } = await findOnChain(sought, options);
   return chainStepper(client, location);
 }
 
 async function describePayment(
-  { contracts, job }: Engagement,
+  { contracts, job }: JobParties,
   { folder }: RunResult,
   payment: Payment,
 ): Promise<string[]> {
@@ -82,11 +86,13 @@ async function describePayment(
       ...(payment.earned ? ["To take it out: tablet job withdraw"] : []),
     ];
   }
-  const submission = `${job.id} ${trace} --verdict ${verdict}`;
+  // The others have no deployment record.
+  const where = `--escrow ${contracts.escrow}`;
+  const submission = `${job.id} ${trace} --verdict ${verdict} ${where}`;
   const steps = [
     payment.status === "awaiting judge" && [
       "the judge",
-      `tablet judge TASK ${deliverable} --job ${job.id} --trace ${trace} --out ${verdict}`,
+      `tablet judge TASK ${deliverable} --job ${job.id} --trace ${trace} --out ${verdict} ${where}`,
     ],
     isWitnessed(job.terms) && ["the witness", `tablet job cosign ${submission}`],
     ["the worker", `tablet job prove ${submission}`],
@@ -102,20 +108,22 @@ async function describePayment(
 
 /** Goes on from a run to payment. A failure here is reported beside the run, which can be resumed to try again. */
 export async function settle(
-  engagement: Engagement,
+  parties: JobParties,
   result: RunResult,
-  { gateway }: SessionStore,
+  { gateway, sessions }: SessionStore,
   options: RunChainOptions,
 ): Promise<JobOutcome> {
-  const { id: job } = engagement.job;
-  const { status, session } = result.summary;
-  if (status === "open") return { json: { job }, lines: [] };
-  if (status !== "finished")
+  const { id: job } = parties.job;
+  const { status, session, paused } = result.summary;
+  if (status === "open" && (!paused || result.grading)) return { json: { job }, lines: [] };
+  if (status !== "finished" && !paused)
     return { json: { job }, lines: [`Nothing is earned. To refund the client: tablet job refund ${job}`] };
   try {
-    const payment = await payRun(engagement, result, { directory: options.data, gateway });
-    const lines = await describePayment(engagement, result, payment);
-    return { json: { job, payment }, lines, status: payment.status === "paid" ? undefined : 3 };
+    const payment = await payRun(parties, result, { directory: options.data, gateway });
+    const lines = await describePayment(parties, result, payment);
+    if (payment.status !== "paid") return { json: { job, payment }, lines, status: 3 };
+    const graded = paused && existsSync(result.folder.verdict) && (await readVerdictFile(result.folder.verdict));
+    return { json: { job, payment }, lines, result: graded ? await finishRun(sessions, result, graded) : result };
   } catch (error) {
     if (!(error instanceof TabletError)) throw error;
     const lines = [`Not paid: ${error.message}`, `To try again, repeat the command with: --resume ${session}`];

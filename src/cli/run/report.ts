@@ -7,6 +7,8 @@ import { describeBits } from "../../netlist/pins.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
 import { table } from "../output.ts";
 
+export const BRIEF_HELP = "the job's brief, if that is neither this task's file nor its prompt but describes it";
+
 const MAX_JUDGE_CHARS = 2000;
 
 /** One line of progress. */
@@ -24,13 +26,20 @@ export function describeJudgeStderr(text: string): string {
 }
 
 /** What came of a run, and what to do next. */
-export function describeRun(tablet: Tablet, { summary, error, grading, spent, calls, folder }: RunResult): string[] {
+export function describeRun(
+  tablet: Tablet,
+  { summary, error, deliverable, grading, spent, calls, folder }: RunResult,
+): string[] {
   const { session, ending, ticks, status } = summary;
   const fault = summary.violation ?? summary.stopped;
-  const outcome = ending && !fault ? describeEnding(tablet, ending) : `is ${fault ? status : "incomplete"}`;
+  const outcome =
+    ending && !fault
+      ? describeEnding(tablet, ending)
+      : `is ${fault ? status : summary.paused ? "paused" : "incomplete"}`;
   const reason = (error?.message ?? fault)?.replace(/\p{Cc}+/gu, " ");
   const rows: string[][] = [];
-  if (grading) rows.push(["grade", String(grading.grade)], ["deliverable", relative(".", folder.deliverable)]);
+  if (grading) rows.push(["grade", String(grading.grade)]);
+  if (deliverable) rows.push(["deliverable", relative(".", folder.deliverable)]);
   rows.push(["trace", relative(".", folder.trace)]);
   rows.push(["spent", `${plural(spent.calls, "model call")}, ${formatCount(spent.tokens)} tokens`]);
   if (!ending) rows.push(...calls.map((call) => [`call ${call.id}`, `${call.tool}: ${call.status}`]));
@@ -38,7 +47,7 @@ export function describeRun(tablet: Tablet, { summary, error, grading, spent, ca
   const lines = [`Session ${session} ${outcome} after ${plural(ticks, "tick")}${reason ? `: ${reason}` : "."}`];
   lines.push(...table(rows, "  "));
   if (status === "aborted") lines.push(`To see why: tablet sessions ${session}`);
-  if (status === "open") {
+  if (status === "open" && !(summary.paused && !grading)) {
     const resolve = calls.filter((call) => call.blocks).map((call) => ` --resolve ${call.id}=done`);
     lines.push(`To go on, repeat the command with: --resume ${session}${resolve.join("")}`);
     if (resolve.length)
@@ -48,7 +57,7 @@ export function describeRun(tablet: Tablet, { summary, error, grading, spent, ca
 }
 
 /** A run as `--json` prints it. */
-export function runJson({ summary, error, grading, spent, calls, folder }: RunResult): object {
+export function runJson({ summary, error, deliverable, grading, spent, calls, folder }: RunResult): object {
   const { session, ticks, ending, status } = summary;
   return {
     session,
@@ -57,7 +66,7 @@ export function runJson({ summary, error, grading, spent, calls, folder }: RunRe
     pay: ending?.pay,
     code: ending?.code,
     grade: grading?.grade,
-    deliverable: grading && { path: folder.deliverable, hash: grading.deliverable },
+    deliverable: deliverable && { path: folder.deliverable, hash: deliverable },
     trace: folder.trace,
     spent,
     calls,

@@ -5,7 +5,7 @@ import { messageOf } from "../../errors.ts";
 import { readFileWith } from "../../files/io.ts";
 import { decodeExactly } from "../../netlist/text.ts";
 import { regularFile, workspacePath } from "../../files/paths.ts";
-import type { BUILTIN_NAMES } from "../task-schema.ts";
+import type { BUILTIN_NAMES } from "../../task/schema.ts";
 import type { Tool } from "./tool.ts";
 
 function builtin<Args extends { path: string }>(
@@ -21,7 +21,7 @@ function builtin<Args extends { path: string }>(
         return { status: "returned", text: await work(await workspacePath(workspace, args.path), args) };
       } catch (error) {
         const reason = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-        return { status: "returned", text: `Error: ${reason}` };
+        return { status: "returned", text: `Error: ${reason}`, isError: true };
       }
     },
   });

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { messageOf, quote, TabletError } from "../../errors.ts";
 import { type Output, runCommand } from "../../files/command.ts";
 import { formatCount } from "../../format.ts";
-import type { ToolSpec } from "../task-schema.ts";
+import type { ToolSpec } from "../../task/schema.ts";
 import type { Vault } from "../vault.ts";
 import type { Tool } from "./tool.ts";
 
@@ -34,7 +34,12 @@ export function functionTool(spec: Extract<ToolSpec, { type: "function" }>, vaul
     definition: { name, description, parameters },
     async call(args, environment, signal) {
       const { error } = schema.safeParse(args);
-      if (error) return { status: "returned", text: `Not run, as the arguments are wrong:\n${z.prettifyError(error)}` };
+      if (error)
+        return {
+          status: "returned",
+          isError: true,
+          text: `Not run, as the arguments are wrong:\n${z.prettifyError(error)}`,
+        };
       const result = await runCommand(
         {
           command: [...environment.prefix, ...spec.command],

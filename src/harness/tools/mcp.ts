@@ -14,7 +14,7 @@ import { messageOf, quote, TabletError, UNPRINTABLE } from "../../errors.ts";
 import { type CommandSpec, startCommand, type StartedCommand } from "../../files/command.ts";
 import { type JsonObject, nestsDeeper } from "../../netlist/json.ts";
 import { patientFetch } from "../http.ts";
-import type { ServerSpec, ToolSpec } from "../task-schema.ts";
+import type { ServerSpec, ToolSpec } from "../../task/schema.ts";
 import type { Vault } from "../vault.ts";
 import type { ToolEnvironment, Tool } from "./tool.ts";
 
@@ -197,10 +197,8 @@ export async function openMcpServer(
           const toolDefinition = { name: remote, inputSchema: { ...listed.inputSchema, type: "object" as const } };
           // The library never removes its listener, so each call gets a signal of its own.
           const options = { timeout, toolDefinition, signal: AbortSignal.any([signal]) };
-          return {
-            status: "returned",
-            text: resultText(await client.callTool({ name: remote, arguments: args }, options)),
-          };
+          const result = await client.callTool({ name: remote, arguments: args }, options);
+          return { status: "returned", text: resultText(result), isError: result.isError };
         } catch (error) {
           if (neverArrived(error)) {
             // Left open, as other calls may be under way on it.
@@ -208,7 +206,7 @@ export async function openMcpServer(
             return { status: "failed", text: messageOf(error) };
           }
           const refused = error instanceof ProtocolError && REFUSALS.has(error.code);
-          return { status: refused ? "returned" : "unknown", text: messageOf(error) };
+          return { status: refused ? "returned" : "unknown", text: messageOf(error), isError: true };
         }
       },
     };

@@ -15,8 +15,13 @@ export interface ToolEnvironment {
  * - `failed`: the tool did nothing, so it is safe to try again.
  * - `unknown`: it may or may not have had its effect.
  */
-export type Outcome =
-  { status: "returned"; text: string; exitCode?: number } | { status: "failed" | "unknown"; text: string };
+export interface Outcome {
+  status: "returned" | "failed" | "unknown";
+  text: string;
+  exitCode?: number;
+  /** The result is a failure that has no exit code. */
+  isError?: boolean;
+}
 
 /** A tool that is ready to be called. */
 export interface Tool {

@@ -2,8 +2,8 @@ import { messageOf } from "../../errors.ts";
 import { type JsonObject, parseObject } from "../../netlist/json.ts";
 import type { ToolDefinition } from "../endpoint.ts";
 import type { ModelCall } from "../model.ts";
-import type { ToolSpec } from "../task-schema.ts";
-import { secretsOf, type Task } from "../task.ts";
+import type { ToolSpec } from "../../task/schema.ts";
+import { secretsOf, type Task } from "../../task/task.ts";
 import type { Vault } from "../vault.ts";
 import { builtinTool } from "./builtin.ts";
 import { functionTool } from "./function.ts";
@@ -94,7 +94,7 @@ export async function openToolbox(task: Task, environment: ToolEnvironment, vaul
     try {
       args = parseObject(text);
     } catch (error) {
-      return { status: "returned", text: `Not run, as the arguments are wrong: ${messageOf(error)}` };
+      return { status: "returned", isError: true, text: `Not run, as the arguments are wrong: ${messageOf(error)}` };
     }
     const outcome = await (tools.get(name) as ListedTool).call(args, where, signal);
     return { ...outcome, text: vault.redact(outcome.text) };

@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { withHooks } from "../../../src/adapters/installation.ts";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { applyChange, planInstall } from "../../../src/adapters/install.ts";
 import { answerHook } from "../../../src/adapters/routes.ts";
 import { save } from "../../gateway/support/gateway.ts";
 import { scratch, start } from "../../support/cli.ts";
@@ -80,7 +80,7 @@ export function hookAgent(gateway, client = "claude", context = {}, id = "conver
 }
 
 /** Installs hooks in a new project, and gives a way to run one as the client does: by its command, in a shell. */
-export function installHooks(data, client = "claude", options = {}) {
+export async function installHooks(data, client = "claude", options = {}) {
   const cwd = scratch();
   const names = {
     claude: ".claude/settings.local.json",
@@ -88,8 +88,7 @@ export function installHooks(data, client = "claude", options = {}) {
     pi: ".pi/extensions/agent-tablet.js",
   };
   const file = join(cwd, names[client]);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, withHooks({ client, file, data, ...options }, ""));
+  await applyChange(await planInstall({ client, file, data, ...options }));
   const handler = (hook) => JSON.parse(readFileSync(file, "utf8")).hooks[hook][0].hooks[0];
   const run = (hook, fields = {}, env = {}) => {
     const call = { tool_name: "Bash", tool_use_id: "c", tool_input: {} };

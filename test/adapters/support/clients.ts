@@ -3,12 +3,11 @@ import { existsSync, globSync, mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
+import { claudeBinary, claudeEnvironment, CLIENTS } from "../../support/claude.ts";
 import { ROOT, scratch, start } from "../../support/cli.ts";
+import { startModel } from "../../support/model.ts";
 
-export const CLIENTS = join(ROOT, "scripts/clients/node_modules");
-const binary = (pattern) => globSync(join(CLIENTS, pattern))[0];
-export const claudeBinary = () => binary("@anthropic-ai/claude-agent-sdk-*/claude");
-export const codexBinary = () => binary("@openai/codex-*/vendor/*/bin/codex");
+export const codexBinary = () => globSync(join(CLIENTS, "@openai/codex-*/vendor/*/bin/codex"))[0];
 
 /** A suite on the real Claude Code and Codex, which are too large for the main install. */
 export function describeClients(title, body) {
@@ -54,8 +53,9 @@ function responsesEvents(reply, id) {
   const items =
     typeof reply === "string"
       ? [{ type: "message", id: `msg_${id}`, role: "assistant", content: [{ type: "output_text", text: reply }] }]
-      : reply.calls.map(({ name, namespace, args }, i) => ({
-          type: "function_call",
+      : reply.calls.map(({ name, namespace, args, input }, i) => ({
+          type: input ? "custom_tool_call" : "function_call",
+          input,
           call_id: `call_${id}_${i}`,
           name,
           namespace,
@@ -73,13 +73,16 @@ function responsesEvents(reply, id) {
  * A scripted model that speaks the Messages and Responses APIs. `script` is a list of replies or a function of the
  * request. It is also the clients' proxy, and refuses to tunnel, so that nothing they send leaves the machine.
  */
-export async function startClientModel(script) {
+export async function startClientModel(script, { record = true } = {}) {
   const requests = [];
+  let count = 0;
   const server = createServer(async (request, response) => {
     const encode = { "/v1/messages": messagesEvents, "/v1/responses": responsesEvents }[request.url.split("?")[0]];
     if (request.method !== "POST" || !encode) return response.writeHead(404).end("{}");
     const body = await json(request);
-    const index = body.tools?.length ? requests.push(body) - 1 : -1;
+    // Current models of Codex get their tools as part of the input. A request with none is a side task.
+    const index = body.tools?.length || body.input?.some(({ tools }) => tools?.length) ? count++ : -1;
+    if (index >= 0 && record) requests.push(body);
     const reply = index < 0 ? "none" : typeof script === "function" ? await script(body) : (script[index] ?? "done");
     const events = encode(reply, index).map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" }).end(events.join(""));
@@ -91,22 +94,11 @@ export async function startClientModel(script) {
   return { url, requests, close, proxy: { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1" } };
 }
 
-export function startClaude(model, cwd, args, home = scratch()) {
-  return start(claudeBinary(), args, {
-    cwd,
-    env: {
-      ...model.proxy,
-      HOME: home,
-      CLAUDE_CONFIG_DIR: join(home, ".claude"),
-      ANTHROPIC_BASE_URL: model.url,
-      ANTHROPIC_API_KEY: "mock",
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
-    },
-  });
+export function startClaude(model, cwd, args, home = scratch(), env = {}) {
+  return start(claudeBinary(), args, { cwd, env: { ...claudeEnvironment(model.url, home), ...env } });
 }
 
-export function startCodex(model, cwd, args, home = scratch()) {
+export function startCodex(model, cwd, args, home = scratch(), more = {}, trusted = cwd) {
   mkdirSync(join(home, ".codex"), { recursive: true });
   writeFileSync(
     join(home, ".codex/config.toml"),
@@ -120,9 +112,24 @@ feedback.enabled = false
 otel.metrics_exporter = "none"
 features.plugins = false
 model_providers.mock = { name = "mock", base_url = "${model.url}/v1", env_key = "MOCK_KEY" }
-projects.${JSON.stringify(cwd)}.trust_level = "trusted"
+projects.${JSON.stringify(trusted)}.trust_level = "trusted"
 `,
   );
-  const env = { ...model.proxy, HOME: home, CODEX_HOME: join(home, ".codex"), MOCK_KEY: "mock" };
+  const env = { ...model.proxy, ...more, HOME: home, CODEX_HOME: join(home, ".codex"), MOCK_KEY: "mock" };
   return start(codexBinary(), ["exec", "--skip-git-repo-check", ...args], { cwd, env });
+}
+
+export const PI = join(ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/bundle/cli.js");
+export const PI_FLAGS = ["--offline", "--approve", "--provider", "mock", "--model", "mock", "-p"];
+
+export async function runPi(later, cwd, script, { prompts = ["go"], env } = {}) {
+  const model = await startModel(script);
+  later(model.close);
+  const home = scratch();
+  const mock = { baseUrl: model.url, api: "openai-completions", apiKey: "mock", models: [{ id: "mock" }] };
+  mkdirSync(join(home, ".pi/agent"), { recursive: true });
+  writeFileSync(join(home, ".pi/agent/models.json"), JSON.stringify({ providers: { mock } }));
+  const { stderr } = await start(process.execPath, [PI, ...PI_FLAGS, ...prompts], { cwd, env: { HOME: home, ...env } })
+    .done;
+  return { stderr, requests: model.requests, made: (name) => existsSync(join(cwd, name)) };
 }

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { expect } from "chai";
 import { zeroAddress } from "viem";
-import { deliverablePath } from "../../../src/adapters/grading.ts";
 import { creditOf, getJob } from "../../../src/chain/jobs.ts";
+import { deliverablePath } from "../../../src/files/folder.ts";
 import { save, startServe } from "../../gateway/support/gateway.ts";
 import { scratch } from "../../support/cli.ts";
 import { primesJudge } from "./agent.ts";

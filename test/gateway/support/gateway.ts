@@ -44,8 +44,8 @@ export async function startGateway(later, { tablet = "agents-v3", directory = sc
     tablet: typeof tablet === "string" ? bundledTablet(tablet) : tablet,
     ...rest,
   });
-  const governor = createGovernor(journal, { ...DEFAULT_POLICY, ...policy });
-  const server = await serveJournal(journal, { routes: adapterRoutes(governor), warn: console.error });
+  const governor = createGovernor(journal, policy && { ...DEFAULT_POLICY, ...policy });
+  const server = await serveJournal(journal, { routes: adapterRoutes(governor, directory), warn: console.error });
   const close = async () => {
     await server.close();
     await governor.close();

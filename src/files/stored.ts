@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { withFile } from "../files/io.ts";
+import { withFile } from "./io.ts";
 import { checkFormat, type Format, type JsonObject, parseObject } from "../netlist/json.ts";
 
 /** Reads a file of ours, or gives undefined if there is none. */

@@ -9,6 +9,8 @@ export const ENVIRONMENTS = ["hosted", "own", "partner"] as const;
 /** Chat completions, OpenAI's Responses and Anthropic's Messages. */
 export const MODEL_APIS = ["chat", "responses", "messages"] as const;
 export type ModelApi = (typeof MODEL_APIS)[number];
+/** The tools by which a model asks the harness itself. */
+export const CONTROL_NAMES = ["search_tools", "request_secret", "spawn_subagent"] as const;
 export const BUILTIN_NAMES = ["read_file", "write_file", "list_files"] as const;
 
 const MAX_TOOLS = 10_000;
@@ -77,6 +79,9 @@ const server = z
 
 const environment = z.strictObject({ workspace: word.optional(), prefix: command.optional(), env });
 
+/** A judge, as a task or a policy names it. */
+export const judgeSchema = z.strictObject({ command, env, timeout: timeout.prefault("60s") });
+
 /** The shape of a task file. Unknown keys are refused, so that a misspelt limit is never ignored. */
 export const taskSchema = z.strictObject({
   format: z.string(),
@@ -110,7 +115,7 @@ export const taskSchema = z.strictObject({
   environment: z.preprocess(keyword, z.enum(ENVIRONMENTS)).default("hosted"),
   environments: z.partialRecord(z.enum(ENVIRONMENTS), environment).default({ hosted: { env: {} } }),
   deliverable: word.optional(),
-  judge: z.strictObject({ command, env, timeout: timeout.prefault("60s") }),
+  judge: judgeSchema.optional(),
 });
 
 /** A task file's content with its defaults filled in. Durations are in milliseconds. */

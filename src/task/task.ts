@@ -1,19 +1,29 @@
-import { stat } from "node:fs/promises";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { quote, TabletError } from "../errors.ts";
+import { type CommandSpec, isRelativeWord } from "../files/command.ts";
 import { readJsonWith } from "../files/io.ts";
 import { parseLocation } from "../netlist/circuit.ts";
 import { checkFormat, type JsonObject, nestsDeeper } from "../netlist/json.ts";
 import { BUNDLED_NAMES } from "../netlist/known.ts";
-import { isRelativeWord } from "../files/command.ts";
-import type { Judge } from "../judge/judge.ts";
-import { CONTROL_TOOLS } from "./intents.ts";
-import { TASK_FORMAT, type TaskFile, taskSchema, type ToolSpec } from "./task-schema.ts";
+import { CONTROL_NAMES, judgeSchema, TASK_FORMAT, type TaskFile, taskSchema, type ToolSpec } from "./schema.ts";
+
+/** The client's command. It prints 0, 1 or 2 as its last line and exits with status 0. */
+export interface Judge extends CommandSpec {
+  /** 60 seconds by default. */
+  timeoutMs?: number;
+}
+
+/** The judge that a file in `folder` names. It runs in that folder. */
+export function judgeIn(folder: string, { command, env, timeout }: z.output<typeof judgeSchema>): Judge {
+  return { command, cwd: resolve(folder), env, timeoutMs: timeout };
+}
 
 /** A checked task, with every path made absolute. The judge's start from its `cwd`. */
 export interface Task extends Omit<TaskFile, "judge"> {
-  judge: Judge;
+  /** A worker whose judge is elsewhere needs none. */
+  judge?: Judge;
   /** The folder that relative paths started from. */
   folder: string;
 }
@@ -38,7 +48,7 @@ function checkReferences(file: TaskFile): void {
   const names = new Set<string>();
   for (const tool of file.tools) {
     const fault = (text: string): TabletError => new TabletError(`the tool ${quote(tool.name)} ${text}`);
-    if (Object.hasOwn(CONTROL_TOOLS, tool.name)) throw fault("has a name that the harness keeps for itself");
+    if (CONTROL_NAMES.some((name) => name === tool.name)) throw fault("has a name that the harness keeps for itself");
     if (names.has(tool.name)) throw fault("is listed twice");
     names.add(tool.name);
     if (tool.type === "mcp" && !Object.hasOwn(file.servers, tool.server)) {
@@ -86,12 +96,17 @@ export function parseTask(json: JsonObject, folder: string): Task {
     folder: resolve(folder),
     tablet: isFile ? path(tablet) : tablet,
     workspace: workspace && path(workspace),
-    judge: { command: judge.command, cwd: resolve(folder), env: judge.env, timeoutMs: judge.timeout },
+    judge: judge && judgeIn(folder, judge),
   };
 }
 
+/** The file that a task's path stands for: itself, or the `task.json` in a folder. */
+export function taskFileOf(path: string): string {
+  return existsSync(path) && statSync(path).isDirectory() ? join(path, "task.json") : path;
+}
+
 /** Reads a task file, or the `task.json` in a folder. */
-export async function readTask(path: string): Promise<Task> {
-  const file = (await stat(path).catch(() => undefined))?.isDirectory() ? join(path, "task.json") : path;
+export function readTask(path: string): Promise<Task> {
+  const file = taskFileOf(path);
   return readJsonWith(file, (json) => parseTask(json, dirname(file)));
 }
