@@ -24,11 +24,13 @@ events:
     runs:
       - git commit --no-verify
       - git {push,merge,pull,rebase,am} --no-verify
-      - git -c core.hooks[Pp]ath=*
+      - git {-c,--config-env} core.hooks[Pp]ath=*
       - git config core.hooks[Pp]ath *
       - git config --unset core.hooks[Pp]ath
+      - GIT_CONFIG_KEY_0=core.hooks[Pp]ath git
+      - "{pre-commit,lefthook} uninstall"
       - "{HUSKY=0,LEFTHOOK=0,SKIP=?*} git {commit,push,merge}"
-    writes: [.git/hooks/**, .git/config]
+    writes: [.git/hooks/**, .git/config, .husky/**]
   outside:
     writes: /**
     except:

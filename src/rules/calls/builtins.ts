@@ -1,6 +1,7 @@
 import { byName, from, has, type Run, valuesOf } from "./arguments.ts";
 import { namesOf, pathOf } from "./disk.ts";
 import { GAP, UNKNOWN } from "./glob.ts";
+import { printf } from "./outputs.ts";
 import { ASSIGNMENT } from "./runs.ts";
 import { CWD, DOTGLOB, PIPEFAIL, PUSHED, type Scope } from "./scope.ts";
 
@@ -34,6 +35,7 @@ export const BUILTINS = byName<(run: Run, scope: Scope, input: string) => void>(
     changeFolder(scope, folder);
   },
   "export, declare, typeset, local, readonly": (run, scope) => assign(scope, run.operands),
+  printf: (run, scope) => assign(scope, valuesOf(run, "-v").map((name) => `${name}=${printf(run)}`)),
   unset: (run, scope) => run.operands.forEach((name) => /^\w+$/.test(name) && scope.set(name, "")),
   read: (run, scope, input) => {
     const lines = [...new Set(input.trim().split("\n"))];

@@ -92,11 +92,14 @@ export class Disk {
   expand(path: string): string[] {
     if (!hasMarks(path) || path.includes(UNKNOWN)) return [path];
     let found = [""];
-    for (const name of path.split("/").slice(1)) {
+    const names = path.split("/").slice(1);
+    for (const [i, name] of names.entries()) {
       found = found.flatMap((folder) => {
         if (!hasMarks(name)) return `${folder}/${name}`;
         const entries = this.open(folder || "/");
-        return entries.filter((entry) => this.fits(name, entry.name)).map((entry) => `${folder}/${entry.name}`);
+        const paths = entries.filter((entry) => this.fits(name, entry.name)).map((entry) => `${folder}/${entry.name}`);
+        this.#budget.spend(paths.length);
+        return i === names.length - 1 ? paths : paths.filter((each) => this.list(each));
       });
       this.#budget.spend(4 * found.length);
     }

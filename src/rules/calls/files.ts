@@ -39,7 +39,9 @@ export function searchLimits(globs: readonly string[]): How {
 
 /** The operands after the first, which is a pattern or a script unless an option gave that. */
 function afterScript(run: Run, ...options: string[]): string[] {
-  return run.operands.filter((operand, i) => i > 0 || operand !== "").slice(has(run, ...options) ? 0 : 1);
+  // BSD's sed takes `-i ''` for "no backup".
+  const backup = run.program === "sed" && run.operands[0] === "" && run.args[run.places[0] - 1] === "-i";
+  return run.operands.slice(Number(backup) + (has(run, ...options) ? 0 : 1));
 }
 
 const searched = (run: Run): string[] => afterScript(run, "-e", "--regexp", "-f", "--file");
@@ -136,12 +138,12 @@ const rewrites = (paths: readonly string[]): FileUse[] =>
 
 /** What each program does with its operands. Files that are the values of options are listed in options.ts. */
 const PROGRAMS = byName<Uses>({
-  [`cat, tac, nl, head, tail, less, more, most, bat, batcat, view, strings, od, hexdump, hd, base64, base32, basenc, cut,
+  [`cat, gcat, tac, nl, head, tail, less, more, most, bat, batcat, view, strings, od, hexdump, hd, base64, base32, basenc, cut,
     paste, join, sort, shuf, rev, fold, fmt, pr, column, expand, unexpand, wc, cmp, comm, sdiff, diff3, colordiff, iconv,
-    md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, zcat, bzcat, xzcat, zless, split, csplit, gpg, json.tool,
+    md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, zcat, bzcat, xzcat, zless, csplit, gpg, json.tool,
     pygmentize, glow, xclip`]: (run) => reads(run.operands),
   "source, .": (run) => reads(run.operands.slice(0, 1)),
-  "uniq, xxd": ({ operands }) => [...reads(operands.slice(0, 1)), ...writes(operands.slice(1, 2))],
+  "uniq, xxd, split": ({ operands }) => [...reads(operands.slice(0, 1)), ...writes(operands.slice(1, 2))],
   diff: (run) =>
     reads(run.operands, { ...treeIf(run, "-r", "--recursive"), skip: skippedNames(valuesOf(run, "-x", "--exclude")) }),
   "grep, egrep, fgrep, zgrep, ggrep": grep,
@@ -158,11 +160,12 @@ const PROGRAMS = byName<Uses>({
     return (has(run, "-i", "--inplace", "--in-place") ? edits : reads)(files);
   },
   "perl, ruby": (run) => (has(run, "-i") ? edits(afterScript(run, "-e", "-E")) : reads(run.operands)),
+  rename: (run) => writes(run.operands.slice(1)),
   sd: (run) => edits(run.operands.slice(2)),
-  "vi, vim, nvim, nano, emacs, ed, ex, dos2unix, unix2dos": (run) =>
+  "vi, vim, nvim, sudoedit, nano, emacs, ed, ex, dos2unix, unix2dos": (run) =>
     edits(run.operands.filter((name) => name[0] !== "+")),
   sqlite3: (run) => (has(run, "-readonly", "--readonly") ? reads : edits)(run.operands.slice(0, 1)),
-  "tee, sponge, touch, mkdir, mkfifo, truncate, shred": (run) => writes(run.operands),
+  "tee, sponge, touch, mkdir, mkfifo, truncate, shred, venv, virtualenv": (run) => writes(run.operands),
   "rm, rmdir, unlink": (run) => writes(run.operands, { ...treeIf(run, "-r", "-R", "--recursive"), keepsTarget: true }),
   "trash, trash-put, rimraf": (run) => writes(run.operands, { reach: "tree", keepsTarget: true }),
   "chmod, chown, chgrp, chattr": (run) => {
@@ -180,6 +183,8 @@ const PROGRAMS = byName<Uses>({
     ...writes(run.operands.slice(0, 1)),
     ...reads(run.operands.slice(1), { ...treeIf(run, "-r"), skip: skippedNames(valuesOf(run, "-x", "--exclude")) }),
   ],
+  "7z a": ({ operands }) => [...writes(operands.slice(1, 2)), ...reads(operands.slice(2), { reach: "tree" })],
+  "http, https, xh": ({ operands }) => reads(operands.slice(1).flatMap((item) => /^[\w-]*:?=?@(.+)/.exec(item)?.[1] ?? [])),
   unzip: (run) => [
     ...reads(run.operands.slice(0, 1)),
     ...(has(run, "-l", "-p", "-t") ? [] : unknownIn(valuesOf(run, "-d")[0])),

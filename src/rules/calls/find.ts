@@ -1,4 +1,5 @@
-import { ANY, chosenName, FOLDERS, markWildcards, UNKNOWN } from "./glob.ts";
+import { has, type Run, valuesOf } from "./arguments.ts";
+import { ANY, chosenName, FOLDERS, markWildcards, STAR, UNKNOWN } from "./glob.ts";
 
 /** What the arguments of find ask for. */
 export interface Find {
@@ -62,4 +63,15 @@ export function parseFind(args: readonly string[]): Find {
     if (names.has(ANY) && !/(^|\/)\.*$/.test(root.slice(-3))) find.found.push(root);
   }
   return find;
+}
+
+/** A marked path for all that fd may find. Its pattern is a regular expression, of which only plain text is followed. */
+export function foundByFd(run: Run): string {
+  const [pattern = "", folder = "."] = run.operands;
+  const [extension] = valuesOf(run, "-e", "--extension");
+  const plain = /^(\^?)((?:[\w-]|\\?\.){1,255})(\$?)$/.exec(pattern);
+  const star = has(run, "-H", "--hidden", "-u") ? ANY : STAR;
+  if (extension) return `${folder}/${FOLDERS}/${star}.${extension}`;
+  if (!plain) return `${folder}/${UNKNOWN}`;
+  return `${folder}/${FOLDERS}/${plain[1] ? "" : star}${plain[2].replaceAll("\\", "")}${plain[3] ? "" : ANY}`;
 }

@@ -36,6 +36,7 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
     case "diff":
     case "blame":
     case "cat-file":
+    case "hash-object":
     case "add":
       return has(run, "--stat", "--name-only", "--name-status") && !has(run, "-p") ? [] : operands.map(inRevision);
     case "grep": {
@@ -77,7 +78,7 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
     case "clone":
       return [write(operands[1] ?? /([^/:]*?)(\.git)?\/?$/.exec((operands[0] ?? "").slice(-255))?.[1] ?? "")];
     case "init":
-      return operands.map(write);
+      return [write(operands[0] ?? ".")];
     case "worktree":
       return /^(add|remove)$/.test(operands[0]) ? operands.slice(1, 2).map(write) : [];
     case "config": {

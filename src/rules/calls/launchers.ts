@@ -1,6 +1,6 @@
 import { TOO_LARGE, Unclear } from "./acts.ts";
 import { byName, has, parseRun, type Run, valuesOf, wordSet } from "./arguments.ts";
-import { parseFind } from "./find.ts";
+import { foundByFd, parseFind } from "./find.ts";
 import { gitFolder } from "./git.ts";
 import { UNKNOWN } from "./glob.ts";
 import { ASSIGNMENT } from "./runs.ts";
@@ -29,7 +29,7 @@ export interface Launched {
 type Launcher = (run: Run, input: string) => Launched | undefined;
 
 const LARGEST_REPEAT = 1 << 20;
-const SHELLS = wordSet("sh bash zsh dash ksh ash fish");
+export const SHELLS = wordSet("sh bash zsh dash ksh ash fish");
 
 /** The run without the arguments from its operand number `operand` on, and those arguments. */
 function splitAt(run: Run, operand: number): [own: Run, argv: string[]] {
@@ -110,8 +110,10 @@ function git(run: Run): Launched | undefined {
   const [subcommand, action] = run.operands;
   const after = (operand: number): string[] => run.args.slice(run.places[operand] + 1);
   const alias = valuesOf(run, "-c").find((setting) => setting.startsWith(`alias.${subcommand}=`));
-  const meaning = alias?.slice(alias.indexOf("=") + 1);
-  if (meaning) return scripts([[meaning[0] === "!" ? meaning.slice(1) : `git ${meaning}`, ...after(0)].join(" ")]);
+  const script = (meaning: string): string => (meaning[0] === "!" ? meaning.slice(1) : `git ${meaning}`);
+  if (alias) return scripts([[script(alias.slice(alias.indexOf("=") + 1)), ...after(0)].join(" ")]);
+  // An alias is judged where it is made, since its use shows nothing.
+  if (subcommand === "config" && action?.startsWith("alias.")) return scripts(run.operands.slice(2, 3).map(script));
   if (subcommand === "rebase") return scripts(valuesOf(run, "-x", "--exec"), gitFolder(run));
   if (`${subcommand} ${action}` !== "submodule foreach" && `${subcommand} ${action}` !== "bisect run") return undefined;
   return scripts([splitAt(run, 2)[1].join(" ")], gitFolder(run));
@@ -129,11 +131,13 @@ const LAUNCHERS = byName<Launcher>({
     wrapper("incidental"),
   command: (run, input) => (has(splitAt(run, 0)[0], "-v", "-V") ? undefined : wrapper("incidental")(run, input)),
   "timeout, gtimeout, taskset": wrapper("incidental", 1),
-  "sudo, doas, strace, ltrace, xvfb-run": wrapper("own"),
-  setsid: wrapper("own", 0, false),
+  "sudo, doas, strace, ltrace, xvfb-run, ssh-agent": wrapper("own"),
+  "setsid, screen": wrapper("own", 0, false),
   "flock, chroot": wrapper("own", 1),
   "su, runuser, script": (run, input) =>
     scripts(valuesOf(run, "-c", "--command")) ?? wrapper("own", run.program === "runuser" ? 0 : 1, false)(run, input),
+  concurrently: (run) => scripts(run.operands),
+  "at, batch": (_, input) => scripts([input]),
   watch: (run) => scripts([splitAt(run, 0)[1].join(" ")]),
   "tmux new, tmux new-session, tmux new-window, tmux send-keys": (run) =>
     scripts(run.operands.slice(1).filter((operand) => operand.includes(" "))),
@@ -154,11 +158,11 @@ const LAUNCHERS = byName<Launcher>({
     const { found, commands } = parseFind(run.args);
     return { role: "own", proves: false, launches: commands.flatMap((command) => forEach(command, found, "{}")) };
   },
-  "fd, fdfind": ({ args, operands, places }) => {
+  "fd, fdfind": ({ args }) => {
     const start = args.findIndex((arg) => /^(-[xX]|--exec|--exec-batch)$/.test(arg));
     if (start < 0) return undefined;
     const command = args.slice(start + 1);
-    const found = `${places[1] < start ? operands[1] : "."}/${UNKNOWN}`;
+    const found = foundByFd(parseRun(["fd", ...args.slice(0, start)]));
     return {
       role: "own",
       proves: false,
@@ -195,6 +199,7 @@ export function otherNames(run: Run): Run[] {
   const { program, args, operands, places } = run;
   const names = /^(python|pip)[\d.]+$/.test(program) ? [parseRun([program.replace(/[\d.]+$/, ""), ...args])] : [];
   if (scriptOf(run) !== undefined) names.push(parseRun(args.slice(places[0])));
+  if (program === "hub" || program.startsWith("git-")) names.push(parseRun(["git", ...program.split(/-(.*)/).slice(1, 2), ...args]));
   if (program === "docker-compose") names.push(parseRun(["docker", "compose", ...args]));
   if (program === "git" && operands[0] === "push") {
     // `+HEAD:main` is a forced push to main.

@@ -15,6 +15,7 @@ export const VALUED_OPTIONS: Record<string, string> = {
   time: "-f --format -o> --output>",
   exec: "-a",
   caffeinate: "-t -w",
+  screen: "-S",
   watch: "-n --interval",
   flock: "-w --timeout -E -c --command",
   script: "-c --command",
@@ -30,6 +31,7 @@ export const VALUED_OPTIONS: Record<string, string> = {
   "node, tsx, ts-node": "-e --eval -p --print -r --require --import --loader --env-file",
   "perl, ruby": "-e -E -I -M? -m? -i? -F? -x? -r",
   read: "-a -d -n -N -p -t -u",
+  printf: "-v",
   mktemp: "-p --tmpdir? --suffix",
 
   // Programs with subcommands.
@@ -47,6 +49,8 @@ export const VALUED_OPTIONS: Record<string, string> = {
   "git rebase": "-x --exec --onto -X",
   "git archive, git format-patch": "-o> --output> --format --prefix",
   gh: "-R --repo -t --title -b --body -F< --body-file< --input< -q --jq --search -f -H -X",
+  "gh secret": "-f< --env-file<",
+  "tablet, agent-tablet": "--out>",
   npm: "--prefix -C -w --workspace --registry --loglevel --cache --userconfig --package -c --call",
   "pnpm, yarn, bun": "-C --dir --cwd -F --filter --package",
   "make, gmake": "-C --directory -f --file -I -o -W",
@@ -68,7 +72,7 @@ export const VALUED_OPTIONS: Record<string, string> = {
   cut: "-d --delimiter -f --fields -b -c",
   "base64, base32": "-w --input< -o> --output>",
   iconv: "-f -t -o> --output>",
-  "xxd, uniq": "-l -s -g -f -w",
+  "xxd, uniq, split": "-b -n -l -s -g -f -w",
   diff: "-x --exclude -I -U -L --label --from-file< --to-file<",
   "cp, mv, ln": "-t --target-directory -S --suffix",
   install: "-t --target-directory -m --mode -o --owner -g --group",

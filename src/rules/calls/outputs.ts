@@ -1,5 +1,5 @@
 import { baseName, byName, from, has, type Run, valuesOf } from "./arguments.ts";
-import { parseFind } from "./find.ts";
+import { foundByFd, parseFind } from "./find.ts";
 import { gitFolder } from "./git.ts";
 import { FOLDERS, markWildcards, STAR, UNKNOWN } from "./glob.ts";
 
@@ -11,11 +11,11 @@ export interface Surroundings {
 }
 
 const lines = (items: readonly string[]): string => items.map((item) => `${item}\n`).join("");
-const someIn = (folders: readonly string[]): string =>
-  lines((folders.length > 0 ? folders : ["."]).map((folder) => `${folder}/${UNKNOWN}`));
+/** A file of which only the folder is known. */
+const SOME_FILE = `./${UNKNOWN}\n`;
 const unescaped = (text: string): string => text.replace(/\\[n0]/g, "\n").replaceAll("\\t", "\t");
 
-function printf({ operands: [format = "", ...values] }: Run): string {
+export function printf({ operands: [format = "", ...values] }: Run): string {
   if (format.length * values.length > 1 << 20) return UNKNOWN;
   let output = "";
   let next = 0;
@@ -29,18 +29,20 @@ function printf({ operands: [format = "", ...values] }: Run): string {
 
 function search(run: Run, { input }: Surroundings): string {
   const paths = run.operands.slice(has(run, "-e", "--files") ? 0 : 1);
-  if (has(run, "-l", "-L", "--files-with-matches", "--files")) {
+  if (has(run, "-r", "-R", "-l", "-L", "--files-with-matches", "--files")) {
     return lines((paths.length > 0 ? paths : ["."]).map((path) => (/\.\w+$/.test(path) ? path : `${path}/${UNKNOWN}`)));
   }
-  return paths.length > 0 || has(run, "-o", "-c", "-r", "-R") ? UNKNOWN : input;
+  return paths.length > 0 || has(run, "-o", "-c") ? UNKNOWN : input;
 }
 
 /** What programs print, as far as a later command may take it for a path or a script. */
 const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   echo: ({ args }) => `${unescaped(args.slice(/^-[neE]+$/.test(args[0]) ? 1 : 0).join(" "))}\n`,
   printf,
-  "true, false, :, test, [, mkdir, sleep": () => "",
+  "cd, pushd, popd, export, set, read, true, false, :, test, [, mkdir, sleep": () => "",
   "cat, sort, uniq, head, tail, tac": (run, { input }) => (run.operands.some((path) => path !== "-") ? UNKNOWN : input),
+  // These pick the names out of a list of files.
+  "cut, awk, tr": (_, { input }) => (input.endsWith(`/${UNKNOWN}\n`) ? input : UNKNOWN),
   tee: (_, { input }) => input,
   "grep, egrep, fgrep, rg": search,
   pwd: (_, { cwd }) => `${cwd}\n`,
@@ -67,7 +69,7 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
     return `${from(folder, run.operands[0] ?? "tmp.XXXXXX")}\n`;
   },
   find: (run) => lines(parseFind(run.args).found),
-  "fd, fdfind": (run) => someIn(run.operands.slice(1)),
+  "fd, fdfind": (run) => lines([foundByFd(run)]),
   ls: (run) => {
     const hidden = has(run, "-a", "-A") ? markWildcards("*") : STAR;
     return lines(run.operands.length > 0 ? run.operands : [hidden]);
@@ -82,7 +84,7 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
         paths.map((path) => (path.includes("/") ? markWildcards(path) : `./${FOLDERS}/${markWildcards(path)}`)),
       );
     }
-    return subcommand === "ls-files" || has(run, "--name-only", "-l") ? someIn([]) : UNKNOWN;
+    return subcommand === "ls-files" || subcommand === "status" || has(run, "--name-only", "-l") ? SOME_FILE : UNKNOWN;
   },
 });
 

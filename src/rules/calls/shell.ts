@@ -8,13 +8,13 @@ import {
   type SyntaxNode,
 } from "unbash";
 import { type Act, type Budget, HEAVY_STEP, Unclear, type Variables } from "./acts.ts";
-import { baseName, has, parseRun, type Run } from "./arguments.ts";
+import { from, has, parseRun, type Run } from "./arguments.ts";
 import { assign, BUILTINS, changeFolder } from "./builtins.ts";
-import { type Disk, isWithin } from "./disk.ts";
+import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
 import { filesOf, isFile } from "./files.ts";
 import { GAP, hasMarks, UNKNOWN } from "./glob.ts";
 import { hostOf, hostsOf } from "./hosts.ts";
-import { type Launch, launchedBy, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
+import { type Launch, launchedBy, SHELLS, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
 import { outputOf } from "./outputs.ts";
 import { CWD, PIPEFAIL, Scope } from "./scope.ts";
 import { parseScript } from "./script.ts";
@@ -34,7 +34,8 @@ export class Shell implements Expander {
   readonly #scope: Scope;
   readonly #start: string;
   readonly #functions = new Map<string, { body: SyntaxNode; called: boolean }>();
-  readonly #descriptors: string[] = [];
+  /** What the call has put in files and process substitutions, by path. It may run them next. */
+  readonly #texts = new Map<string, string>();
   #depth = 0;
   /** The call may have ended well before this point, or have its status replaced. */
   #mayHaveLeft = false;
@@ -70,7 +71,9 @@ export class Shell implements Expander {
   }
 
   descriptor(output: string): string {
-    return `/dev/fd/${this.#descriptors.push(output) + 9}`;
+    const path = `/dev/fd/${this.#texts.size + 10}`;
+    this.#texts.set(path, output);
+    return path;
   }
 
   nested<T>(work: () => T): T {
@@ -80,9 +83,19 @@ export class Shell implements Expander {
     return result;
   }
 
-  /** What a process substitution prints, if the path is one. */
+  #absolute(path: string): string {
+    return pathOf(namesOf(from(this.#scope.cwd, path)));
+  }
+
   #contents(path: string | undefined): string | undefined {
-    return path?.startsWith("/dev/fd/") ? this.#descriptors[Number(baseName(path)) - 10] : undefined;
+    return path === undefined || this.#texts.size === 0 ? undefined : this.#texts.get(this.#absolute(path));
+  }
+
+  /** Remembers what a command printed into the files of the redirections that `acts` noted. */
+  #remember(acts: readonly Act[], output: string): void {
+    for (const { write, path } of acts.flatMap((act) => act.files)) {
+      if (write && output !== UNKNOWN) this.#texts.set(this.#absolute(path), this.budget.text((this.#contents(path) ?? "") + output));
+    }
   }
 
   #source(text: string, provable: boolean, input: string): string {
@@ -212,7 +225,9 @@ export class Shell implements Expander {
     for (const arg of node.args) {
       for (const field of arg.type === "Word" ? fieldsOf(arg, this) : [this.#assignment(arg)]) argv.push(field);
     }
+    const earlier = this.acts.length;
     const input = this.#redirect(node.redirects, provable, fed);
+    const redirections = this.acts.slice(earlier);
     const before = scope.variables;
     for (const item of node.prefix) if (item.type === "Assignment") assign(scope, [this.#assignment(item)]);
     if (argv.length === 0) return node.redirects.length > 0 ? input : "";
@@ -221,6 +236,7 @@ export class Shell implements Expander {
     const defined = this.#functions.get(argv[0]);
     // A function may be out of scope here, so a program of its name counts too.
     let output = this.#execute(argv, provable && !defined, input);
+    this.#remember(redirections, output);
     if (defined) {
       defined.called = true;
       const outer = scope.variables.get("@") ?? [UNKNOWN];
@@ -291,7 +307,6 @@ export class Shell implements Expander {
     const script = scriptOf(run);
     const input = this.#contents(script) ?? fed;
     const launched = launchedBy(run, input);
-    const builtin = BUILTINS.get(program);
     const runs = [...aliases, run, ...otherNames(run)];
     const alias = launched?.role === "alias" && launched.launches[0].script === undefined;
     if (!alias) {
@@ -305,6 +320,11 @@ export class Shell implements Expander {
       this.#add({ runs, files, hosts, provable: provable && launched?.proves !== false, incidental });
     }
 
+    const isScript = SHELLS.has(program) || program === "source" || program === ".";
+    const written = this.#contents(isScript ? script : argv[0].includes("/") ? argv[0] : undefined);
+    if (written !== undefined && !launched && /^(?!#!)|^#!.{0,40}sh\b/.test(written)) {
+      scope.apart(() => this.#launch({ script: written, argv: isScript ? operands.slice(1) : run.args }, false, fed, []));
+    }
     if (program === "eval") return this.#source(run.args.join(" "), provable, input);
     if ((program === "source" || program === ".") && script && !isFile(script))
       return this.#source(input, provable, "");
@@ -316,10 +336,7 @@ export class Shell implements Expander {
     }
     if (program === "exit" || program === "return") this.#mayHaveLeft ||= !/^([1-9]\d?|1\d\d)$/.test(operands[0]);
     if (program === "set") this.#mayHaveLeft ||= has(run, "-n", "-t");
-    if (builtin) {
-      builtin(run, scope, input);
-      return "";
-    }
+    BUILTINS.get(program)?.(run, scope, input);
     if (!launched?.launches.length) return outputOf(run, { input, cwd: scope.cwd, root: this.#disk.workspace.root });
 
     const start = (launch: Launch): string =>
