@@ -1,4 +1,5 @@
-import { type Act, Budget, type FileUse, HEAVY_STEP, Unclear } from "./calls/acts.ts";
+import type { Act, FileUse } from "./calls/acts.ts";
+import { Budget, HEAVY_STEP, Unclear } from "./calls/budget.ts";
 import { from, parseRun } from "./calls/arguments.ts";
 import { Disk, namesOf, pathOf } from "./calls/disk.ts";
 import { searchLimits } from "./calls/files.ts";

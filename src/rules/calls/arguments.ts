@@ -1,3 +1,4 @@
+import { Unclear } from "./budget.ts";
 import { VALUED_OPTIONS } from "./options.ts";
 
 export interface Option {
@@ -92,7 +93,11 @@ export function valuesOf(run: Run, ...names: string[]): string[] {
   return run.options.flatMap(({ name, value }) => (value !== undefined && names.includes(name) ? [value] : []));
 }
 
+const LONGEST_PATH = 4096;
+
 /** Where a path leads from `folder`, with `..` left in place. */
 export function from(folder: string | undefined, path: string): string {
-  return folder === undefined || /^[/\ufdd0]/.test(path) ? path : `${folder}/${path}`;
+  const joined = folder === undefined || /^[/\ufdd0]/.test(path) ? path : `${folder}/${path}`;
+  if (joined.length > LONGEST_PATH) throw new Unclear(`A path is longer than ${LONGEST_PATH} characters.`);
+  return joined;
 }

@@ -1,5 +1,5 @@
 import type { FolderEntry, Workspace } from "../patterns.ts";
-import { type Budget, Unclear } from "./acts.ts";
+import { type Budget, Unclear } from "./budget.ts";
 import { hasMarks, markedTest, type Test, UNKNOWN } from "./glob.ts";
 
 const MOST_ENTRIES = 200_000;

@@ -1,4 +1,4 @@
-import { TOO_LARGE, Unclear } from "./acts.ts";
+import { TOO_LARGE, Unclear } from "./budget.ts";
 import { byName, has, parseRun, type Run, valuesOf, wordSet } from "./arguments.ts";
 import { foundByFd, parseFind } from "./find.ts";
 import { gitFolder } from "./git.ts";

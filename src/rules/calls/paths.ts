@@ -1,5 +1,5 @@
 import type { Workspace } from "../patterns.ts";
-import { type FileUse, Unclear } from "./acts.ts";
+import type { FileUse } from "./acts.ts";
 import { baseName, from } from "./arguments.ts";
 import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
 import { chosenName, FOLDERS, hasMarks, hasWildcards, STAR, UNKNOWN, withoutMarks } from "./glob.ts";
@@ -28,7 +28,6 @@ export interface Target {
   marked: boolean;
 }
 
-const LONGEST_PATH = 4096;
 /** Folders of other people's files, which only a pattern that names them looks into. */
 const VENDORED = new Set(["node_modules", ".git", ".venv", "site-packages"]);
 
@@ -64,7 +63,6 @@ export function pathSet(globs: readonly string[], except: readonly string[], wor
 
 /** The places that a file use may touch. */
 export function targetsOf(use: FileUse, cwd: string, disk: Disk): Target[] {
-  if (use.path.length > LONGEST_PATH) throw new Unclear(`A path is longer than ${LONGEST_PATH} characters.`);
   let path = from(cwd, use.path);
   if (hasMarks(path)) {
     const deep = path.replaceAll(`/${STAR}${STAR}/`, `/${FOLDERS}/`).indexOf(`/${FOLDERS}/`);

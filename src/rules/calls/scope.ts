@@ -1,5 +1,6 @@
 import type { Workspace } from "../patterns.ts";
-import type { Budget, Variables } from "./acts.ts";
+import type { Variables } from "./acts.ts";
+import type { Budget } from "./budget.ts";
 import { baseName } from "./arguments.ts";
 import { GAP, UNKNOWN } from "./glob.ts";
 
@@ -42,7 +43,7 @@ export class Scope {
 
   get(name: string): string | undefined {
     const values = this.variables.get(name);
-    if (values) return this.choose(values, values);
+    if (values) return this.#budget.text(this.choose(values, values));
     if (/^[1-9]\d*$/.test(name))
       return this.variables.has("@") ? (this.get("@")?.split(GAP)[Number(name) - 1] ?? "") : undefined;
     const { root, home } = this.#workspace;

@@ -1,5 +1,5 @@
 import { parse, type ParsedScript } from "unbash";
-import { type Budget, TOO_LARGE, Unclear } from "./acts.ts";
+import { type Budget, TOO_LARGE, Unclear } from "./budget.ts";
 
 const LONGEST_UNMETERED = 2048;
 const READS_PER_STEP = 32;

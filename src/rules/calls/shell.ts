@@ -7,7 +7,8 @@ import {
   type Statement,
   type SyntaxNode,
 } from "unbash";
-import { type Act, type Budget, HEAVY_STEP, Unclear, type Variables } from "./acts.ts";
+import type { Act, Variables } from "./acts.ts";
+import { type Budget, HEAVY_STEP, Unclear } from "./budget.ts";
 import { from, has, parseRun, type Run } from "./arguments.ts";
 import { assign, BUILTINS, changeFolder } from "./builtins.ts";
 import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
@@ -294,6 +295,7 @@ export class Shell implements Expander {
   #execute(argv: readonly string[], proves: boolean, fed: string, aliases: readonly Run[] = []): string {
     if (argv.length === 0) return "";
     this.budget.spend(argv.length);
+    this.budget.text(fed);
     const scope = this.#scope;
     const run = parseRun(argv);
     this.budget.spend(run.options.length);

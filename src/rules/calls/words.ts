@@ -6,7 +6,7 @@ import {
   type Word,
   type WordPart,
 } from "unbash";
-import { type Budget, Unclear } from "./acts.ts";
+import { type Budget, Unclear } from "./budget.ts";
 import { ANY, expandBraces, GAP, hasMarks, markWildcards, ONE, STAR, UNKNOWN } from "./glob.ts";
 import { DOTGLOB } from "./scope.ts";
 
