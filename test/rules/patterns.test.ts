@@ -217,7 +217,12 @@ describe("paths", () => {
   });
 
   it("go through folders only, where a wildcard is not last", () =>
-    check(`{ writes: [a, sub/b] }`, ["touch */b"], ["for d in */; do (cd $d; touch c); done"], projectWith("a", "sub/b")));
+    check(
+      `{ writes: [a, sub/b] }`,
+      ["touch */b"],
+      ["for d in */; do (cd $d; touch c); done"],
+      projectWith("a", "sub/b"),
+    ));
 
   it("give no exception to a link", () => {
     const workspace = projectWith("src/a", "build -> src");

@@ -30,4 +30,3 @@ export interface Act {
   /** It only prepares for another command, as `cd` and `timeout` do, so an allow-list need not name it. */
   incidental?: boolean;
 }
-

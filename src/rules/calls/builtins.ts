@@ -35,7 +35,11 @@ export const BUILTINS = byName<(run: Run, scope: Scope, input: string) => void>(
     changeFolder(scope, folder);
   },
   "export, declare, typeset, local, readonly": (run, scope) => assign(scope, run.operands),
-  printf: (run, scope) => assign(scope, valuesOf(run, "-v").map((name) => `${name}=${printf(run)}`)),
+  printf: (run, scope) =>
+    assign(
+      scope,
+      valuesOf(run, "-v").map((name) => `${name}=${printf(run)}`),
+    ),
   unset: (run, scope) => run.operands.forEach((name) => /^\w+$/.test(name) && scope.set(name, "")),
   read: (run, scope, input) => {
     const lines = [...new Set(input.trim().split("\n"))];

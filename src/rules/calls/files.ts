@@ -184,7 +184,8 @@ const PROGRAMS = byName<Uses>({
     ...reads(run.operands.slice(1), { ...treeIf(run, "-r"), skip: skippedNames(valuesOf(run, "-x", "--exclude")) }),
   ],
   "7z a": ({ operands }) => [...writes(operands.slice(1, 2)), ...reads(operands.slice(2), { reach: "tree" })],
-  "http, https, xh": ({ operands }) => reads(operands.slice(1).flatMap((item) => /^[\w-]*:?=?@(.+)/.exec(item)?.[1] ?? [])),
+  "http, https, xh": ({ operands }) =>
+    reads(operands.slice(1).flatMap((item) => /^[\w-]*:?=?@(.+)/.exec(item)?.[1] ?? [])),
   unzip: (run) => [
     ...reads(run.operands.slice(0, 1)),
     ...(has(run, "-l", "-p", "-t") ? [] : unknownIn(valuesOf(run, "-d")[0])),

@@ -199,7 +199,8 @@ export function otherNames(run: Run): Run[] {
   const { program, args, operands, places } = run;
   const names = /^(python|pip)[\d.]+$/.test(program) ? [parseRun([program.replace(/[\d.]+$/, ""), ...args])] : [];
   if (scriptOf(run) !== undefined) names.push(parseRun(args.slice(places[0])));
-  if (program === "hub" || program.startsWith("git-")) names.push(parseRun(["git", ...program.split(/-(.*)/).slice(1, 2), ...args]));
+  if (program === "hub" || program.startsWith("git-"))
+    names.push(parseRun(["git", ...program.split(/-(.*)/).slice(1, 2), ...args]));
   if (program === "docker-compose") names.push(parseRun(["docker", "compose", ...args]));
   if (program === "git" && operands[0] === "push") {
     // `+HEAD:main` is a forced push to main.

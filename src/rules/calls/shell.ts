@@ -95,7 +95,8 @@ export class Shell implements Expander {
   /** Remembers what a command printed into the files of the redirections that `acts` noted. */
   #remember(acts: readonly Act[], output: string): void {
     for (const { write, path } of acts.flatMap((act) => act.files)) {
-      if (write && output !== UNKNOWN) this.#texts.set(this.#absolute(path), this.budget.text((this.#contents(path) ?? "") + output));
+      if (write && output !== UNKNOWN)
+        this.#texts.set(this.#absolute(path), this.budget.text((this.#contents(path) ?? "") + output));
     }
   }
 
@@ -325,7 +326,9 @@ export class Shell implements Expander {
     const isScript = SHELLS.has(program) || program === "source" || program === ".";
     const written = this.#contents(isScript ? script : argv[0].includes("/") ? argv[0] : undefined);
     if (written !== undefined && !launched && /^(?!#!)|^#!.{0,40}sh\b/.test(written)) {
-      scope.apart(() => this.#launch({ script: written, argv: isScript ? operands.slice(1) : run.args }, false, fed, []));
+      scope.apart(() =>
+        this.#launch({ script: written, argv: isScript ? operands.slice(1) : run.args }, false, fed, []),
+      );
     }
     if (program === "eval") return this.#source(run.args.join(" "), provable, input);
     if ((program === "source" || program === ".") && script && !isFile(script))
