@@ -89,7 +89,7 @@ async function conversation(project: string, calls: number): Promise<Measurement
     { name: `a later refusal`, value: await timeCall(refusal), unit: "ms" },
     await timeCommand(`sessions --last, ${size}`, last, { runs: 2 }),
     await timeCommand(`sessions --last --out, ${size}`, [...last, "--out", trace], { runs: 2 }),
-    await timeCommand(`verify, ${size}`, ["verify", trace, "--tablet", join(project, "rules.yaml")], {
+    await timeCommand(`verify, ${size}`, ["verify", trace], {
       runs: 2,
       status: 3,
     }),

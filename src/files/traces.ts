@@ -1,10 +1,11 @@
 import type { Tablet } from "../netlist/tablet.ts";
+import { tabletInHeader } from "../rules/open.ts";
 import { chooseTablet } from "../trace/choose.ts";
 import {
   encodeTicks,
   formatTraceHeader,
-  type OpenTrace,
   openTrace,
+  type OpenTrace,
   parseTraceFile,
   type TabletChooser,
   type TraceFile,
@@ -17,9 +18,12 @@ import { bundledTablet } from "./tablets.ts";
 /** A trace file's replay, with the tablet that it was read with. */
 export type FileVerification = Verification & Omit<OpenTrace, "parts">;
 
-/** Reads traces with `named` if their header agrees; without it, with the bundled tablet that the header names. */
+/** Reads traces with `named` if their header agrees; without it, with the header's rules or the bundled tablet that it names. */
 export function tabletChooser(named?: Tablet): TabletChooser {
-  return (header) => chooseTablet(header, named, bundledTablet);
+  return async (header) => {
+    const own = await tabletInHeader(header);
+    return own && own.hash === (named ?? own).hash ? own : chooseTablet(header, named, bundledTablet);
+  };
 }
 
 /** Reads a whole trace file. */

@@ -1,7 +1,9 @@
 import { isBinaryTablet, parseTabletFile, type PinCounts } from "../netlist/file.ts";
 import { parseObject } from "../netlist/json.ts";
-import { createTablet, type TabletSource } from "../netlist/tablet.ts";
+import { createTablet, type Tablet, type TabletSource } from "../netlist/tablet.ts";
 import { decodeText } from "../netlist/text.ts";
+import { TabletError, within } from "../errors.ts";
+import type { TraceHeader } from "../trace/file.ts";
 import { RULES_FORMAT } from "./rules.ts";
 
 function isRuleFile(bytes: Uint8Array): boolean {
@@ -25,4 +27,13 @@ export async function openTablet(bytes: Uint8Array, counts: PinCounts = {}): Pro
   const source = parseTabletFile(bytes, counts);
   if (source.rules) (await import("./compile.ts")).rulesOf(createTablet(source));
   return source;
+}
+
+/** The tablet that a trace's header carries as rules, if it does. Rules that do not give the header's hash are refused. */
+export async function tabletInHeader(header: TraceHeader | undefined): Promise<Tablet | undefined> {
+  if (header?.rules === undefined) return undefined;
+  const [{ compileRules }, { readRules }] = await Promise.all([import("./compile.ts"), import("./read.ts")]);
+  const tablet = within(`"rules"`, () => compileRules(readRules(header.rules)));
+  if (tablet.hash !== header.tablet) throw new TabletError("the header's rules were edited: they are not its tablet's");
+  return tablet;
 }

@@ -47,9 +47,9 @@ export interface TraceFile extends Omit<OpenTrace, "parts"> {
   trace: Trace;
 }
 
-/** The header line, with its line break. */
+/** The header line, with its line break. It carries the tablet's rules, so that the trace can be read with no other file. */
 export function formatTraceHeader(tablet: Tablet, extra: JsonObject = {}): string {
-  return `${JSON.stringify({ ...TRACE_FORMAT, tablet: tablet.hash, name: tablet.name, ...extra })}\n`;
+  return `${JSON.stringify({ ...TRACE_FORMAT, tablet: tablet.hash, name: tablet.name, ...extra, rules: tablet.rules })}\n`;
 }
 
 /** One tick's line, with its line break. */

@@ -21,6 +21,8 @@ import { startWorld } from "../support/chain.ts";
 import { scratch } from "../support/cli.ts";
 import { batch, call, startModel } from "../support/model.ts";
 import { primesJudge } from "./support/agent.ts";
+import { TEAM_RULES } from "./support/rules.ts";
+import { compileRules, parseRules } from "../../src/rules/index.ts";
 import { expectPaid, startJob } from "./support/pay.ts";
 
 const mark = (name) => call("mark", { name });
@@ -65,6 +67,18 @@ describe("the real OpenAI Agents SDK", () => {
     const { result, session } = await govern(work.gateway, { job: work.job.id });
     expect([result.finalOutput, marks]).to.deep.equal(["76127", ["a", "b"]]);
     expect(await expectPaid(world, work)).to.equal(session);
+  });
+
+  it("is held to rules by its tools' arguments, once it can say which calls failed", async () => {
+    const gateway = await startGateway(later, { tablet: compileRules(parseRules(TEAM_RULES)) });
+    const [parameters, ran] = [z.object({ command: z.string() }), []];
+    const execute = ({ command }) => (ran.push(command) === 1 ? "FAILED" : "ok");
+    const commands = ["npm test", "git push", "npm test", "git push"];
+    const tools = [tool({ name: "shell", description: "", parameters, execute })];
+    const { govern } = await scripted([...commands.map((command) => call("shell", { command })), "Done"], { tools });
+    expect((await failure(govern(gateway))).message).to.contain("tested");
+    await govern(gateway, { failed: (_, output) => output === "FAILED" });
+    expect(ran).to.deep.equal(["npm test", "npm test", "git push"]);
   });
 
   it("is stopped by the tablet's turn cap: the tool does not run and the model is not called again", async () => {

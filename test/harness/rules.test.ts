@@ -1,12 +1,12 @@
-import { rmSync, cpSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { expect } from "chai";
-import { verifyTraceFile, tabletChooser } from "../../src/files/traces.ts";
+import { verifyTraceFile } from "../../src/files/traces.ts";
 import { step } from "../../src/netlist/step.ts";
 import { compileRules, parseRules } from "../../src/rules/index.ts";
 import { TEAM_RULES } from "../adapters/support/rules.ts";
 import { cleanUp, save, startServe } from "../gateway/support/gateway.ts";
 import { batch, call } from "../support/model.ts";
-import { effect, promptOf, resultsOf, useTasks } from "./support.ts";
+import { effect, failure, promptOf, resultsOf, useTasks } from "./support.ts";
 
 describe("harness: under rules", () => {
   const [setUp, later] = [useTasks(), cleanUp()];
@@ -40,7 +40,9 @@ describe("harness: under rules", () => {
     expect(resultsOf(task.model.requests[3]).at(-2)).to.match(/^Refused: .*tested.*write_file \(c2\)/s);
     expect(task.model.requests[4].messages.at(-1).content).to.contain("earned");
     expect([task.effects().length, summary.ending.pay, seen.length]).to.deep.equal([2, 2, summary.ticks]);
-    expect((await verifyTraceFile(folder.trace, tabletChooser(tablet))).verdict).to.equal("valid");
+    expect((await verifyTraceFile(folder.trace)).verdict).to.equal("valid");
+    const edited = save(readFileSync(folder.trace, "utf8").replace("git push", "git pull"));
+    expect((await failure(verifyTraceFile(edited))).message).to.contain("rules were edited");
   });
 
   it("keeps subagents in the one session, through a gateway", async () => {

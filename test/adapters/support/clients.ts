@@ -84,7 +84,10 @@ export async function startClientModel(script, { record = true } = {}) {
     const index = body.tools?.length || body.input?.some(({ tools }) => tools?.length) ? count++ : -1;
     if (index >= 0 && record) requests.push(body);
     const reply = index < 0 ? "none" : typeof script === "function" ? await script(body) : (script[index] ?? "done");
-    const events = encode(reply, index).map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    // A resumed conversation must not meet the ids of its earlier model again.
+    const events = encode(reply, `${server.address().port}_${index}`).map(
+      (event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
+    );
     response.writeHead(200, { "content-type": "text/event-stream" }).end(events.join(""));
   });
   server.on("connect", (_, socket) => socket.destroy());
