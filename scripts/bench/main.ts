@@ -5,7 +5,19 @@ import { formatCount } from "../../src/format.ts";
 import { HAS_SHARED } from "../../test/support/shared-data.ts";
 import { type Measurement, meetsTarget } from "./measure.ts";
 
-const PARTS = ["gas", "evaluation", "commands", "watcher", "workshop", "rules", "gateway", "agents", "harness", "page"];
+const PARTS = [
+  "gas",
+  "evaluation",
+  "commands",
+  "watcher",
+  "workshop",
+  "rules",
+  "proofs",
+  "gateway",
+  "agents",
+  "harness",
+  "page",
+];
 
 const figure = (value: number): string =>
   value >= 100 || Number.isInteger(value) ? formatCount(Math.round(value)) : value.toPrecision(3);

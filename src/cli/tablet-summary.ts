@@ -4,13 +4,14 @@ import { nandCount } from "../netlist/circuit.ts";
 import { familyOf } from "../netlist/known.ts";
 import { fieldsOf } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
+import { describePatterns, describeRule, type Rules } from "../rules/rules.ts";
 import { table } from "./output.ts";
 
 /** A tablet for `--json`. */
 export function tabletJson(tablet: Tablet): object {
   const { name, nIn, nOut, nState, netlist, sha256, hash, pins } = tablet;
   const sizes = { nIn, nOut, nState, nand: nandCount(tablet), bytes: netlist.length };
-  return { name, ...sizes, sha256, tabletHash: hash, ...pins, netlist: toHex(netlist) };
+  return { name, ...sizes, sha256, tabletHash: hash, ...pins, rules: tablet.rules, netlist: toHex(netlist) };
 }
 
 /** What a known tablet is, in a sentence. */
@@ -45,4 +46,11 @@ export function tabletLines(tablet: Tablet): string[] {
       "  ",
     ),
   ];
+}
+
+/** A tablet's events and rules, for people. */
+export function ruleLines({ events, rules }: Rules): string[] {
+  const eventRows = Object.entries(events).map(([name, patterns]) => [name, describePatterns(patterns).join(", ")]);
+  const ruleRows = rules.map((rule) => [rule.name, [describeRule(rule), rule.message].filter(Boolean).join(": ")]);
+  return ["events", ...table(eventRows, "  "), "rules", ...table(ruleRows, "  ")];
 }

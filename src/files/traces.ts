@@ -1,5 +1,6 @@
 import type { Tablet } from "../netlist/tablet.ts";
 import { tabletInHeader } from "../rules/open.ts";
+import type { Refusals } from "../rules/refusals.ts";
 import { chooseTablet } from "../trace/choose.ts";
 import {
   encodeTicks,
@@ -15,8 +16,8 @@ import { createVerifier, type Verification } from "../trace/verify.ts";
 import { fileChunks, withFile, writeFileWhole } from "./io.ts";
 import { bundledTablet } from "./tablets.ts";
 
-/** A trace file's replay, with the tablet that it was read with. */
-export type FileVerification = Verification & Omit<OpenTrace, "parts">;
+/** A trace file's replay, with the tablet that it was read with and, if that has rules, what they refused. */
+export type FileVerification = Verification & Omit<OpenTrace, "parts"> & { refusals?: Refusals };
 
 /** Reads traces with `named` if their header agrees; without it, with the header's rules or the bundled tablet that it names. */
 export function tabletChooser(named?: Tablet): TabletChooser {
@@ -34,8 +35,12 @@ export function readTraceFile(path: string, choose: TabletChooser = tabletChoose
 /** Reads and replays the rest of a trace whose header has been read. */
 export async function verifyOpenTrace({ header, tablet, parts }: OpenTrace): Promise<FileVerification> {
   const verifier = createVerifier(tablet);
-  for await (const part of parts) verifier.push(part);
-  return { header, tablet, ...verifier.result() };
+  const refusals = tablet.rules && new (await import("../rules/refusals.ts")).Refusals(tablet);
+  for await (const part of parts) {
+    verifier.push(part);
+    refusals?.push(part);
+  }
+  return { header, tablet, ...verifier.result(), ...(refusals && { refusals }) };
 }
 
 /**

@@ -1,4 +1,5 @@
 import { plural } from "../format.ts";
+import { endingOf } from "../netlist/ending.ts";
 import { decodeFields } from "../netlist/pins.ts";
 import { step, zeroState } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
@@ -21,6 +22,8 @@ export interface Explanation {
   lift?: string;
   /** The earlier tick that made the rule apply. */
   cause?: number;
+  /** The answer, the rule and the reason, in one sentence. */
+  summary: string;
   /** All of it, for the agent or a person. */
   text: string;
 }
@@ -126,8 +129,9 @@ export class Explainer {
     const grounds = rule ? this.#grounds(rule, moment) : this.#withoutRule();
     const lift = action === "abort" ? undefined : grounds.lift;
     const message = rule?.message?.replace(/[\p{L}\p{N})]$/u, "$&.");
-    const text = [`${headline(decision, moment)}: ${grounds.reason}.`, message, lift].filter(Boolean).join(" ");
-    return { tick: this.#ticks, action, rule: rule?.name, message: rule?.message, ...grounds, lift, text };
+    const summary = `${headline(decision, moment)}: ${grounds.reason}.`;
+    const text = [summary, message, lift].filter(Boolean).join(" ");
+    return { tick: this.#ticks, action, rule: rule?.name, message: rule?.message, ...grounds, lift, summary, text };
   }
 
   #withoutRule(): Grounds {
@@ -182,10 +186,24 @@ export class Explainer {
   }
 }
 
-/** Explains every refusal in a session. It goes by the inputs, so it also finds those that wrong outputs hide. */
-export function explainTrace(tablet: Tablet, trace: Trace): Explanation[] {
-  const explainer = new Explainer(tablet);
-  return Array.from({ length: trace.ticks }, (_, tick) => explainer.push(tickAt(trace, tick).inputs)).filter(
-    (explanation) => explanation !== undefined,
-  );
+/** A refusal that follows from a trace's inputs. */
+export interface Refusal extends Explanation {
+  /** The trace's own outputs show another answer. */
+  hidden: boolean;
+}
+
+/**
+ * Explains every refusal in a trace. It goes by the inputs, so it also finds those that wrong outputs hide.
+ * @param explainer one that has taken the ticks before these, if there are any
+ */
+export function explainTrace(tablet: Tablet, trace: Trace, explainer = new Explainer(tablet)): Refusal[] {
+  const refusals: Refusal[] = [];
+  for (let tick = 0; tick < trace.ticks; tick++) {
+    const { inputs, outputs } = tickAt(trace, tick);
+    const explanation = explainer.push(inputs);
+    if (!explanation) continue;
+    const hidden = decisionOf(tablet, outputs).action !== explanation.action || !!endingOf(tablet, outputs)?.pay;
+    refusals.push({ ...explanation, hidden });
+  }
+  return refusals;
 }

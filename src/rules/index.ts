@@ -1,7 +1,7 @@
 /** Rule files: reading, compiling, deciding and explaining. No I/O, so it also runs in a browser. */
 export { classifier } from "./classify.ts";
 export { compileRules, rulesOf } from "./compile.ts";
-export { Explainer, explainTrace, type Explanation } from "./explain.ts";
+export { Explainer, explainTrace, type Explanation, type Refusal } from "./explain.ts";
 export { type Decision, decisionOf, describeMoment, inputsOf, type Moment, momentOf, needsTick } from "./moments.ts";
 export { checkNeeds, type Need, needsOf } from "./needs.ts";
 export { openTablet } from "./open.ts";

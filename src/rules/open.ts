@@ -11,7 +11,7 @@ function isRuleFile(bytes: Uint8Array): boolean {
   const text = decodeText(bytes).trimStart();
   if (text.startsWith("{"))
     return text.includes(RULES_FORMAT.format) && parseObject(text).format === RULES_FORMAT.format;
-  return /^[ \t]*["']?(format|version|events|rules)["']?[ \t]*:/im.test(text);
+  return /^[ \t]*(format|version|events|rules)[ \t]*:/im.test(text);
 }
 
 /**

@@ -76,6 +76,13 @@ export function describeRule(rule: Rule): string {
   return clausesOf(rule).flat().join(" ");
 }
 
+/** @example describePatterns(event) // ["runs git push", "except runs git push --dry-run"] */
+export function describePatterns(event: EventPatterns): string[] {
+  const listed = (patterns: Patterns): string[] =>
+    PATTERN_KEYS.flatMap((key) => patterns[key].map((pattern) => `${key} ${pattern}`));
+  return [...listed(event), ...listed(event.except).map((pattern) => `except ${pattern}`)];
+}
+
 /** Of the rules that apply to a tick, the first in this order is named: the strictest, then one that nothing lifts. */
 export function compareRules(a: Rule, b: Rule): number {
   const rank = (rule: Rule): number => 2 * ACTIONS.indexOf(rule.action) + Number(hasCondition(rule));

@@ -4,5 +4,8 @@ export type { RowProgress } from "./exhaustive/compare.ts";
 export { type Exploration, type ExploreOptions, exploreTablet, shortestSession } from "./explore/explore.ts";
 export type { Row } from "./graph.ts";
 export { type Check, type CheckOptions, checkProperties, type PropertyResult } from "./properties/check.ts";
+export { buildRules, type RulesBuild } from "./rules/build.ts";
+export { diffRules, type RulesDiff } from "./rules/diff.ts";
+export { proveRules } from "./rules/prove.ts";
 export { type Optimized, type OptimizeOptions, optimizeTablet } from "./search/optimize.ts";
 export { readSources, type Source } from "./verilog/sources.ts";

@@ -7,13 +7,15 @@ import { bundledTablet } from "../../src/files/tablets.ts";
 import { tabletChooser } from "../../src/files/traces.ts";
 import { readHashChain } from "../../src/journal/trace-chain.ts";
 import { parseTask } from "../../src/task/task.ts";
-import { parseTabletFile } from "../../src/netlist/file.ts";
+import { formatTabletFile, parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
 import { parsePinFile } from "../../src/netlist/pin-file.ts";
 import { step } from "../../src/netlist/step.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
 import { decodeText } from "../../src/netlist/text.ts";
 import { classifier } from "../../src/rules/classify.ts";
+import { compileRules } from "../../src/rules/compile.ts";
+import { openTablet } from "../../src/rules/open.ts";
 import { parseRules } from "../../src/rules/parse.ts";
 import { STARTER_RULES } from "../../src/rules/starter.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
@@ -41,6 +43,11 @@ export const DECODERS = {
     },
   ],
   "tablet JSON": ["test/released/0.1.0/tablet.json", stepOnce],
+  "rule file": ["examples/rules.yaml", (bytes) => compileRules(parseRules(bytes))],
+  "tablet with rules": [
+    Buffer.from(formatTabletFile(compileRules(parseRules(sample("examples/rules.yaml"))))),
+    openTablet,
+  ],
   "raw netlist": [v3.netlist, (bytes) => stepOnce(bytes, v3)],
   tapnet: [Buffer.concat([Buffer.from("TAPNET\x01\0\0\0\0\x10\0\0\0\x11"), v3.netlist]), stepOnce],
   "pin file": [
@@ -91,7 +98,7 @@ function damage(random, bytes) {
   const values = [
     ...Buffer.from(bytes)
       .toString("latin1")
-      .matchAll(/(?<=": ?)("[^"]*"|\d+|\[[^\]]*\])/g),
+      .matchAll(/(?<=": ?|\w: )("[^"]*"|\d+|\[[^\]]*\])/g),
   ];
   const value = values[random(values.length)] ?? { index: at, 0: "" };
   const kind = random(20);

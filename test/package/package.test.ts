@@ -139,7 +139,7 @@ async function install(node, spec, allowScripts = {}) {
       });
 
       it("has browser-safe entry points that bundle without Node", async () => {
-        const contents = ["netlist", "trace", "chain", "abi"]
+        const contents = ["netlist", "trace", "rules", "chain", "abi"]
           .map((name) => `export * as ${name} from "agent-tablet/${name}";`)
           .join("");
         const { errors } = await build({

@@ -3,23 +3,22 @@ import { saveTablet } from "../../files/tablets.ts";
 import { formatCount } from "../../format.ts";
 import { buildTablet } from "../../workshop/build.ts";
 import { readSources } from "../../workshop/verilog/sources.ts";
+import type { BuildOptions } from "../build-rules.ts";
 import { withJson } from "../options.ts";
-import { note, type OutputOptions, report } from "../output.ts";
+import { note, report } from "../output.ts";
 import { tabletJson, tabletLines } from "../tablet-summary.ts";
 import { protectSources } from "../protect.ts";
-import { withDesign, withTimeout, type WorkshopOptions } from "../workshop.ts";
-
-interface Options extends WorkshopOptions, OutputOptions {
-  out: string;
-  name?: string;
-}
+import { withDesign, withTimeout } from "../workshop.ts";
 
 export function register(command: Command): void {
   withJson(withTimeout(withDesign(command)))
-    .argument("<verilog...>", "Verilog or SystemVerilog files")
+    .argument("<files...>", "a rule file (.yaml), or Verilog or SystemVerilog files")
     .requiredOption("--out <file>", "the tablet file to write")
     .option("--name <name>", "the tablet's name (default: the top module's)")
-    .action(async (files: string[], options: Options) => {
+    .action(async (files: string[], options: BuildOptions) => {
+      if (files.some((file) => /\.(ya?ml|json)$/i.test(file))) {
+        return (await import("../build-rules.ts")).buildRuleFile(files, options);
+      }
       const sources = await readSources(files);
       protectSources(
         options.out,

@@ -3,13 +3,14 @@ import { loadTablet } from "../../files/tablets.ts";
 import { DEFAULT_TABLET } from "../../netlist/known.ts";
 import { TABLET_HELP, type TabletOptions, withTabletOptions } from "../options.ts";
 import { report } from "../output.ts";
-import { tabletJson, tabletLines } from "../tablet-summary.ts";
+import { ruleLines, tabletJson, tabletLines } from "../tablet-summary.ts";
 
 export function register(command: Command): void {
   withTabletOptions(command)
     .argument("[tablet]", TABLET_HELP, DEFAULT_TABLET)
     .action(async (spec: string, options: TabletOptions) => {
       const tablet = await loadTablet(spec, options);
-      report(options, tabletJson(tablet), tabletLines(tablet));
+      const rules = tablet.rules && (await import("../../rules/compile.ts")).rulesOf(tablet);
+      report(options, tabletJson(tablet), [...tabletLines(tablet), ...(rules ? ruleLines(rules) : [])]);
     });
 }

@@ -42,6 +42,7 @@ export function register(command: Command): void {
           tell(() => `${formatCount(progress.nand)} NAND after ${plural(progress.steps, "step")}`),
       });
       await saveTablet(options.out, tablet);
+      if (tablet.rules) note("A rule file's tablet is left as it is: its bytes must follow from its rules.");
       const [from, to] = [before, tablet].map(
         (each) => `${formatCount(nandCount(each))} NAND, ${plural(each.netlist.length, "byte")}`,
       );

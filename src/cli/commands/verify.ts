@@ -60,13 +60,24 @@ async function outcomeOf(
     ? verifyTraceFile(file, choose)
     : checkTraceFile(file, { choose, anchor, session: options.session }));
   const { firstBadTick, ticks, ending, fault, tablet, chain, flaw, anchored } = audit;
-  const replay = { ticks, tabletHash: tablet.hash, ending, differences: fault?.differences };
+  const replay = {
+    ticks,
+    tabletHash: tablet.hash,
+    ending,
+    differences: fault?.differences,
+    refusals: audit.refusals?.kept,
+  };
+  const refusals = audit.refusals?.lines().map((line) => `  ${line}`) ?? [];
   const session = chain && { session: chain.session, head: chain.head, anchored, shadow: !!audit.header?.shadow };
   return {
     json: { file, verdict: audit.verdict, firstBadTick, ...replay, ...session, reason: flaw?.reason },
     text: flaw
       ? `${file}: ${flaw.verdict}: ${flaw.reason}`
-      : [`${file}: ${describeVerification(tablet, audit)}`, ...(fault ? [] : remarks(audit, !!anchored))].join("\n"),
+      : [
+          `${file}: ${describeVerification(tablet, audit)}`,
+          ...refusals,
+          ...(fault ? [] : remarks(audit, !!anchored)),
+        ].join("\n"),
   };
 }
 

@@ -99,6 +99,8 @@ function nameAfter({ name, hash }: Tablet): string | undefined {
  */
 export async function optimizeTablet(tablet: Tablet, options: OptimizeOptions = {}): Promise<Optimized> {
   const { seed = 1 } = options;
+  // Other gates would drop the digest of its patterns, and nobody could check the tablet against its rules.
+  if (tablet.rules) return { tablet, seed, steps: 0 };
   const logic = toLogic(tablet);
   const start = layOut(logic, true);
   if (start.nIn + start.gates.length > MAX_OPTIMIZED_SIGNALS) {
