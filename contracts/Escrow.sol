@@ -3,10 +3,11 @@ pragma solidity 0.8.39;
 
 import {ReentrancyGuardTransient} from "@openzeppelin/contracts/utils/ReentrancyGuardTransient.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {Details, IEscrow, Job, NO_PIN, Permit, Progress, SignedVerdict, Status, Terms} from "./interfaces/IEscrow.sol";
-import {IRegistry, Tablet} from "./interfaces/IRegistry.sol";
+import {Details, IEscrow, Job, Permit, Progress, SignedVerdict, Status, Terms} from "./interfaces/IEscrow.sol";
+import {EndingPins, IRegistry, NO_PIN, Tablet} from "./interfaces/IRegistry.sol";
 import {Launched} from "./lib/Launched.sol";
-import {EndingPins, Shim} from "./lib/Shim.sol";
+import {Pages} from "./lib/Pages.sol";
+import {Programs} from "./lib/Programs.sol";
 import {StoredTerms, TermsStore} from "./lib/TermsStore.sol";
 import {Transfers} from "./lib/Transfers.sol";
 import {Verdicts} from "./lib/Verdicts.sol";
@@ -69,7 +70,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         State storage job = _states[id];
         // An id is used once, so a verdict is spent with its job.
         require(job.status == Status.None, JobExists());
-        (uint256 tabletId, Tablet memory tablet) = Shim.find(registry, terms.tablet);
+        (uint256 tabletId, Tablet memory tablet) = registry.find(terms.tablet);
         require(tabletId != 0, TabletNotStored());
         _checkPins(terms, tablet.nOut);
         _checkTerms(terms);
@@ -127,7 +128,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     ) external {
         (State storage job, StoredTerms memory stored) = _expect(id, Status.Claimed);
         require(tick < job.ticks, TickOutOfRange());
-        (bytes32 traceHash, bool wrong) = Shim.examine(_tablet(stored), job.ticks, tick, page, carry, path);
+        (bytes32 traceHash, bool wrong) = Pages.examine(_tablet(stored), job.ticks, tick, page, carry, path);
         require(traceHash == job.traceHash, PageNotInClaim());
         require(wrong, TickIsRight());
 
@@ -271,7 +272,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
         EndingPins memory pins = EndingPins(terms.finishPin, terms.abortPin, terms.payHighPin, terms.payLowPin);
         bool aborted;
-        (traceHash, pay, aborted) = Shim.admit(_tablet(stored), pins, verdict.ticks, trace, isProof);
+        (traceHash, pay, aborted) = Pages.admit(_tablet(stored), pins, verdict.ticks, trace, isProof);
         require(pay <= FULL, PayAboveGrade(pay));
         // The worker writes the observations, so only the judge's signature can cap the pay.
         pay = aborted ? 0 : uint8(Math.min(pay, verdict.grade));
@@ -321,12 +322,12 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     function _tablet(StoredTerms memory stored) private view returns (Tablet memory tablet) {
         tablet = stored.tablet;
-        tablet.program = Shim.addressOf(address(registry), stored.tabletId);
+        tablet.program = Programs.addressOf(address(registry), stored.tabletId);
     }
 
     function _details(uint256 number) private view returns (Details memory details) {
         StoredTerms memory stored = TermsStore.read(number);
-        stored.terms.tablet = Shim.hashOf(registry, stored.tabletId);
+        stored.terms.tablet = registry.hashOf(stored.tabletId);
         bytes32 id = TermsStore.idOf(stored.terms, stored.fee);
         State storage job = _states[id];
         (details.job.id, details.job.terms, details.fee) = (id, stored.terms, uint128(stored.fee));

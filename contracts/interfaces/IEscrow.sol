@@ -3,9 +3,6 @@ pragma solidity ^0.8.24;
 
 import {IRegistry, ITraceErrors} from "./IRegistry.sol";
 
-/// @dev The `payLowPin` of a tablet with a single pay pin, which then means full pay.
-uint16 constant NO_PIN = type(uint16).max;
-
 /// @notice What client and worker agree on. The job's id is `keccak256(abi.encode(terms))`, or
 /// `keccak256(abi.encode(terms, fee))` if the judge has a fee.
 struct Terms {
@@ -144,8 +141,6 @@ interface IEscrow is ITraceErrors {
     error DeadlinePassed();
     error DeadlineNotReached();
     error ProofOnly();
-    error WrongTick(uint256 tick);
-    error BadEnding();
     error GradeOutOfRange();
     /// @notice The pay pins read 3, which no grade allows.
     error PayAboveGrade(uint8 pay);
@@ -181,7 +176,7 @@ interface IEscrow is ITraceErrors {
     function claim(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external payable;
 
     /// @notice Shows that one tick of a claim is wrong. The caller earns half the bond; the rest is the client's.
-    /// @param page The page that holds `tick`, as it stands in the claim.
+    /// @param page The page that holds `tick`, in full or in the short form of `Pages.examine`.
     /// @param carry The state carried into that page, one byte of 0 or 1 for each bit.
     /// @param path The Merkle path from the page to the root of the trace.
     function challenge(

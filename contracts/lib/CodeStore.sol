@@ -1,46 +1,43 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
+import {Bytes} from "@openzeppelin/contracts/utils/Bytes.sol";
 import {Create2} from "@openzeppelin/contracts/utils/Create2.sol";
+import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import "./Opcodes.sol" as Op;
 
-/// @notice What one call may still deploy.
-struct Budget {
-    uint256 gasAtStart;
-    /// @dev Something was deployed in this call, so it has made progress.
-    bool used;
-    /// @dev Something was left for a later call.
-    bool exhausted;
-}
-
-/// @title Deploys code at an address that depends only on the code
+/// @title Deploys code and data at an address that depends only on their bytes
 /// @dev What exists is skipped, so work that spans transactions needs no record of how far it has come.
 library CodeStore {
-    /// @dev The limit on a contract's code (EIP-170).
-    uint256 internal constant MAX_CODE_BYTES = 24_576;
-    /// @dev The cap of 16,777,216 gas, less room for calldata and for what follows the last deployment.
-    uint256 private constant GAS_PER_CALL = 15_000_000;
-    uint256 private constant GAS_PER_BYTE = 202;
-    uint256 private constant GAS_PER_CONTRACT = 150_000;
+    /// @dev The limit on a contract's code (EIP-170), less a STOP and the address of the next piece.
+    uint256 private constant PIECE_BYTES = 24_576 - 21;
 
-    /// @notice The address of `runtime`, which is deployed now unless it exists or the budget has run out.
-    function put(Budget memory budget, bytes memory runtime) internal returns (address location) {
+    /// @notice The address of `runtime`, which is deployed now unless it exists.
+    function put(bytes memory runtime) internal returns (address location, bool deployed) {
         bytes memory creation = creationCode(runtime);
         location = Create2.computeAddress(0, keccak256(creation));
-        if (location.code.length == 0 && admits(budget, runtime.length)) Create2.deploy(0, 0, creation);
+        deployed = location.code.length == 0;
+        if (deployed) Create2.deploy(0, 0, creation);
     }
 
-    /// @notice Whether a contract of `size` bytes is deployed in this call. The first one always is.
-    function admits(Budget memory budget, uint256 size) internal view returns (bool admitted) {
-        admitted = affords(budget, GAS_PER_BYTE * size + GAS_PER_CONTRACT);
-        budget.used = true;
+    /// @notice Keeps data of any size as a chain of equal pieces, and deploys the last one that is missing.
+    /// @return head The first piece, if none was missing or there is only one. Zero for no data.
+    function putPiece(bytes calldata data) internal returns (address head, bool deployed) {
+        uint256 end = data.length;
+        for (uint256 pieces = Math.ceilDiv(end, PIECE_BYTES); pieces != 0 && !deployed; --pieces) {
+            uint256 start = end - end / pieces;
+            (head, deployed) = put(abi.encodePacked(Op.STOP, head, data[start:end]));
+            end = start;
+        }
     }
 
-    /// @notice Whether this call goes on to work that costs `cost`. Once it does not, it does no more.
-    /// @dev It goes by the gas spent, not the gas left, so the outcome does not depend on the sender's gas limit.
-    function affords(Budget memory budget, uint256 cost) internal view returns (bool) {
-        if (budget.used && budget.gasAtStart - gasleft() + cost > GAS_PER_CALL) budget.exhausted = true;
-        return !budget.exhausted;
+    /// @notice What `putPiece` was given.
+    function readPieces(address head) internal view returns (bytes memory data) {
+        while (head != address(0)) {
+            bytes memory piece = readData(head);
+            head = address(bytes20(piece));
+            data = bytes.concat(data, Bytes.splice(piece, 20));
+        }
     }
 
     /// @notice Code that holds `data` behind a STOP, so that calling it does nothing.
@@ -62,5 +59,29 @@ library CodeStore {
         bytes memory size = abi.encodePacked(Op.PUSH2, uint16(runtime.length), Op.DUP1);
         bytes memory copy = abi.encodePacked(Op.PUSH1, uint8(10), Op.PUSH0, Op.CODECOPY);
         return abi.encodePacked(size, copy, Op.PUSH0, Op.RETURN, runtime);
+    }
+
+    /// @notice The address that `creator` creates with `nonce`: the hash of the RLP list of its address and the nonce.
+    /// @dev For a nonce of 0, or of more than 31 bytes, it is an address that nothing has.
+    function createdBy(address creator, uint256 nonce) internal pure returns (address created) {
+        assembly ("memory-safe") {
+            // In scratch memory: the list's size, the address's size, the address, and from byte 32 the nonce.
+            let head := or(shl(160, 0xd694), shr(96, shl(96, creator)))
+            mstore(0, head)
+            mstore8(32, nonce)
+            created := keccak256(10, 23)
+            // RLP writes a number below 128 as itself, and a larger one behind a byte that gives its size.
+            if gt(nonce, 0x7f) {
+                let size := 1
+                for {} shr(shl(3, size), nonce) {} {
+                    size := add(size, 1)
+                }
+                mstore(0, add(head, shl(168, size)))
+                mstore(32, shl(sub(248, shl(3, size)), nonce))
+                mstore8(32, add(0x80, size))
+                created := keccak256(10, add(23, size))
+            }
+            created := shr(96, shl(96, created))
+        }
     }
 }

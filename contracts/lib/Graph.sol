@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {INetlistErrors} from "../interfaces/IRegistry.sol";
+import {CALLDATALOAD, MLOAD} from "./Opcodes.sol";
+import {LATCH_BYTES, NAND_BYTES, Plan, Plans, Unit} from "./Plans.sol";
 
 // A node is one word of memory, and is named by its address. A literal is a node's address, plus 1 if it is inverted.
 // Signal `s` has node `first + 32 * s`. The node of a NAND is the AND of its operands, so the signal is its inverse.
@@ -12,139 +13,133 @@ uint256 constant LEFT = 24; // 24 bits: an operand's literal; zero in a node tha
 uint256 constant RIGHT = 48; // 24 bits: the other operand
 uint256 constant USES = 72; // 24 bits: how many live gates and results have yet to read this node
 uint256 constant FIELD = 0xffffff;
-// The compiler fills in the rest:
-uint256 constant SLOT = 96; // 24 bits: where compiled code keeps the node in memory
-uint256 constant SIZE = 120; // 8 bits: the gates in its expression, while it is not stored
-uint256 constant CHEAP = 128; // 2 bits: whether the node (1), its inverse (2) or both can be had without a NOT
-uint256 constant STORED = 1 << 130; // It is in its slot, in the polarity that `CHEAP` gives.
-uint256 constant RESULT = 1 << 131; // Its slot is a result's, and is never reused.
+// These are set for a source from the start, and for a gate as it is compiled:
+uint256 constant SLOT = 96; // 24 bits: where compiled code keeps the node
+uint256 constant DEPTH = 120; // 8 bits: how deep its expression is, while it is not stored
+uint256 constant LOAD = 128; // 8 bits: the opcode that reads its slot
+uint256 constant CHEAP = 136; // 2 bits: whether the node (1), its inverse (2) or both can be had without a NOT
+uint256 constant INVERTS = 138; // 1 bit: it is a result whose expression must end in a NOT
+uint256 constant SHARED = 1 << 139; // It gets a slot, in the one polarity that `CHEAP` gives.
+uint256 constant STORED = 1 << 140; // It is in its slot.
+uint256 constant KEPT = 1 << 141; // Its slot is a result's or in calldata, and is never reused.
 
-/// @notice A validated netlist as an and-inverter graph.
+/// @notice One unit of a netlist as an and-inverter graph. Inputs, state bits and other units' exports are sources.
 struct Graph {
     uint256 nIn;
     uint256 nOut;
     uint256 nState;
-    uint256 gateCount;
-    /// @dev Where compiled code keeps the inputs and then the state: after the results.
+    /// @dev Where the image has the inputs and then the state: after the results.
     uint256 sources;
+    /// @dev The memory that the unit's code needs before it gives any gate a slot.
+    uint256 imageSize;
     /// @dev The node of signal 0, which is the literal for false.
     uint256 first;
-    /// @dev The node of the first record.
-    uint256 records;
-    /// @dev After the records' nodes stands one word for each result: the literals of the new state, then the outputs.
+    /// @dev The nodes of the unit's records.
+    uint256 from;
+    uint256 to;
+    /// @dev After all nodes stands a literal for each of the unit's results. Their slots start at 0.
     uint256 results;
     uint256 end;
     /// @dev The node of each LATCH.
     uint256[] latches;
 }
 
-/// @title Validates TAP-02 bytes and reads them into a graph
+/// @title Reads one unit of a validated netlist into a graph
 library Graphs {
-    uint256 internal constant MAX_GATES = 4000;
-    /// @dev More than `MAX_GATES` gates can read. Each input takes a word of memory in every evaluation.
-    uint256 internal constant MAX_INPUTS = 8192;
+    using Plans for bytes;
 
-    uint256 private constant LATCH = 1;
-    uint256 private constant REF = 2;
-    uint256 private constant NAND_BYTES = 7;
-    uint256 private constant LATCH_BYTES = 4;
+    function read(bytes calldata netlist, Plan memory plan, uint256 index) internal pure returns (Graph memory graph) {
+        unchecked {
+            Unit memory unit = plan.units[index];
+            (graph.nIn, graph.nOut, graph.nState) = (plan.nIn, plan.nOut, plan.latches.length / 2);
+            graph.sources = 32 * (graph.nState + graph.nOut);
+            graph.latches = new uint256[](graph.nState);
+            uint256[] memory nodes = new uint256[](2 + plan.nIn + plan.gateCount + unit.count);
+            uint256 first;
+            assembly ("memory-safe") {
+                first := add(nodes, 32)
+                mstore(first, first)
+                mstore(add(first, 32), add(first, 1)) // True is false, inverted.
+            }
+            uint256 gates = first + 32 * (2 + plan.nIn);
+            (graph.first, graph.from, graph.to) = (first, gates + 32 * unit.from, gates + 32 * unit.to);
+            (graph.results, graph.end) = (gates + 32 * plan.gateCount, first + 32 * nodes.length);
 
-    /// @notice Reverts with a named error unless the netlist is well formed and within the limits.
-    function read(bytes calldata netlist, uint256 nIn, uint256 nOut) internal pure returns (Graph memory graph) {
-        require(nIn <= MAX_INPUTS, INetlistErrors.TooManyInputs(MAX_INPUTS));
-        (uint256 gateCount, uint256 nState) = _count(netlist);
-        require(gateCount <= MAX_GATES, INetlistErrors.TooManyGates(MAX_GATES));
-        // Outputs are the last signals, and must all come from records.
-        require(nOut != 0 && nOut <= gateCount, INetlistErrors.OutputCountOutOfRange(gateCount));
-
-        uint256[] memory nodes = new uint256[](2 + nIn + gateCount + nState + nOut);
-        uint256 first;
-        assembly ("memory-safe") {
-            first := add(nodes, 32)
-        }
-        graph = Graph({
-            nIn: nIn,
-            nOut: nOut,
-            nState: nState,
-            gateCount: gateCount,
-            sources: 32 * (nState + nOut),
-            first: first,
-            records: first + 32 * (2 + nIn),
-            results: first + 32 * (2 + nIn + gateCount),
-            end: first + 32 * nodes.length,
-            latches: new uint256[](nState)
-        });
-        _readRecords(graph, netlist);
-        _countUses(graph);
-        assembly ("memory-safe") {
-            mstore(first, 0) // The constant is the one node that is left blank.
+            uint256 latchesBefore = _placeSources(graph, plan, index != 0);
+            if (index != 0) graph.imageSize = 32 * unit.count;
+            _readRecords(graph, netlist[Plans.offsetOf(unit.from, latchesBefore):]);
+            _readResults(graph, netlist, plan, unit);
+            _countUses(graph);
+            assembly ("memory-safe") {
+                mstore(first, 0) // The constant is the one node that is left blank.
+            }
         }
     }
 
-    /// @dev Checks the framing of the records, and counts them.
-    function _count(bytes calldata netlist) private pure returns (uint256 gateCount, uint256 nState) {
-        uint256 offset;
-        uint256 opcode;
-        assembly ("memory-safe") {
-            let next := netlist.offset
-            for {
-                let end := add(next, netlist.length)
-            } lt(next, end) {
-                next := add(next, NAND_BYTES)
-            } {
-                opcode := byte(0, calldataload(next))
-                if opcode {
-                    if gt(opcode, LATCH) {
-                        break
-                    }
-                    nState := add(nState, 1)
-                    next := sub(next, sub(NAND_BYTES, LATCH_BYTES))
+    /// @dev The unit's own exports are among them, until its records are read.
+    /// @return latchesBefore How many LATCH records come before the unit.
+    function _placeSources(
+        Graph memory graph,
+        Plan memory plan,
+        bool isPart
+    ) private pure returns (uint256 latchesBefore) {
+        unchecked {
+            uint256 word = isPart ? (uint256(CALLDATALOAD) << LOAD) | KEPT : uint256(MLOAD) << LOAD;
+            word |= STORED | (1 << CHEAP) | (graph.sources << SLOT);
+            uint256 gates = graph.first + 32 * (2 + graph.nIn);
+            (uint256 node, uint256[] memory latches) = (graph.first + 64, graph.latches);
+            (bytes memory list, uint256 from) = (plan.latches, graph.from);
+            assembly ("memory-safe") {
+                for {} lt(node, gates) {
+                    node := add(node, 32)
+                } {
+                    mstore(node, or(word, node))
+                    word := add(word, shl(SLOT, 32))
                 }
-            }
-            offset := sub(next, netlist.offset)
-        }
-        require(opcode != REF, INetlistErrors.RefNotFlattened(offset));
-        require(opcode <= LATCH, INetlistErrors.UnknownOpcode(offset));
-        if (offset != netlist.length)
-            revert INetlistErrors.TruncatedRecord(offset - (opcode == LATCH ? LATCH_BYTES : NAND_BYTES));
-        gateCount = nState + (offset - LATCH_BYTES * nState) / NAND_BYTES;
-    }
-
-    /// @dev Fills in the nodes, and for each LATCH its node and the node that it stores.
-    function _readRecords(Graph memory graph, bytes calldata netlist) private pure {
-        (uint256 first, uint256 records, uint256 end) = (graph.first, graph.records, graph.results);
-        (uint256[] memory latches, uint256 result) = (graph.latches, end);
-        uint256 offset;
-        assembly ("memory-safe") {
-            let node := first
-            for {} lt(node, records) {
-                node := add(node, 32)
-            } {
-                mstore(node, node)
-            }
-            mstore(add(first, 32), add(first, 1)) // True is false, inverted.
-
-            for {} lt(node, end) {
-                node := add(node, 32)
-            } {
-                let record := shr(200, calldataload(add(netlist.offset, offset)))
-                let a := add(first, shl(5, and(shr(24, record), FIELD)))
-                if shr(48, record) {
-                    if iszero(lt(a, end)) {
-                        break
-                    }
-                    mstore(node, node)
+                for {
+                    let end := add(list, mload(list))
+                } lt(list, end) {} {
+                    list := add(list, 2) // A load from here ends in the next entry.
+                    node := add(gates, shl(5, and(mload(list), 0xffff)))
+                    mstore(node, or(word, node))
+                    word := add(word, shl(SLOT, 32))
                     latches := add(latches, 32)
                     mstore(latches, node)
-                    mstore(result, a)
-                    result := add(result, 32)
+                    latchesBefore := add(latchesBefore, lt(node, from))
+                }
+            }
+            list = plan.exports;
+            assembly ("memory-safe") {
+                for {
+                    let end := add(list, mload(list))
+                } lt(list, end) {} {
+                    list := add(list, 2)
+                    node := add(gates, shl(5, and(mload(list), 0xffff)))
+                    mstore(node, or(word, node))
+                    word := add(word, shl(SLOT, 32))
+                }
+            }
+            graph.imageSize = (word >> SLOT) & FIELD;
+        }
+    }
+
+    /// @dev Fills in the node of each NAND.
+    function _readRecords(Graph memory graph, bytes calldata records) private pure {
+        (uint256 first, uint256 node, uint256 end) = (graph.first, graph.from, graph.to);
+        assembly ("memory-safe") {
+            for {
+                let offset := records.offset
+            } lt(node, end) {
+                node := add(node, 32)
+            } {
+                let record := shr(200, calldataload(offset))
+                if shr(48, record) {
                     offset := add(offset, LATCH_BYTES)
                     continue
                 }
+                // Only a dead gate reads a node that is still blank, and then it does not matter what it folds to.
+                let a := add(first, shl(5, shr(24, record)))
                 let b := add(first, shl(5, and(record, FIELD)))
-                if iszero(and(lt(a, node), lt(b, node))) {
-                    break
-                }
                 a := and(mload(a), FIELD)
                 b := and(mload(b), FIELD)
                 // The constants have the lowest literals, so after this only `a` need be tested for one.
@@ -165,41 +160,48 @@ library Graphs {
                 }
             }
         }
-        // An early return keeps solc from inlining this, and so from spilling its variables to memory.
-        if (offset == netlist.length) return;
-        revert INetlistErrors.SignalNotAvailable(offset);
     }
 
-    /// @dev Resolves the results, then walks back from them. A gate that nothing reaches keeps a count of zero.
+    /// @dev Finds the signal for each word of the image that the unit fills, and counts that use of it.
+    function _readResults(Graph memory graph, bytes calldata netlist, Plan memory plan, Unit memory unit) private pure {
+        unchecked {
+            (uint256 nState, uint256 gates) = (graph.nState, graph.first + 32 * (2 + graph.nIn));
+            uint256 results = nState + graph.nOut;
+            uint256 slot = unit.slot;
+            for (uint256 result = graph.results; result < graph.end; result += 32) {
+                uint256 node;
+                if (slot < nState) {
+                    uint256 offset = Plans.offsetOf(plan.latches.entry(slot), slot);
+                    assembly ("memory-safe") {
+                        node := shl(5, and(shr(224, calldataload(add(netlist.offset, offset))), FIELD))
+                    }
+                    node += graph.first;
+                } else if (slot < results) node = graph.results - 32 * (results - slot);
+                else node = gates + 32 * plan.exports.entry(slot - results - graph.nIn - nState);
+                assembly ("memory-safe") {
+                    mstore(result, and(mload(node), FIELD))
+                    node := and(mload(result), not(1))
+                    mstore(node, add(mload(node), shl(USES, 1)))
+                }
+                ++slot;
+            }
+        }
+    }
+
+    /// @dev Walks back from the results. A gate that nothing reaches keeps a count of zero.
     function _countUses(Graph memory graph) private pure {
-        (uint256 records, uint256 results, uint256 end) = (graph.records, graph.results, graph.end);
+        (uint256 from, uint256 node) = (graph.from, graph.to);
         assembly ("memory-safe") {
             function use(literal) {
-                let node := and(literal, not(1))
-                mstore(node, add(mload(node), shl(USES, 1)))
+                let used := and(literal, sub(FIELD, 1))
+                mstore(used, add(mload(used), shl(USES, 1)))
             }
-            for {
-                let result := results
-            } lt(result, end) {
-                result := add(result, 32)
-            } {
-                // A LATCH has left the node that it stores here. The outputs are the last signals.
-                let node := mload(result)
-                if iszero(node) {
-                    node := sub(results, sub(end, result))
-                }
-                mstore(result, and(mload(node), FIELD))
-                use(mload(result))
-            }
-            for {
-                let node := results
-            } gt(node, records) {} {
+            for {} gt(node, from) {} {
                 node := sub(node, 32)
                 let word := mload(node)
-                let left := and(shr(LEFT, word), FIELD)
-                if mul(left, shr(USES, word)) {
-                    use(left)
-                    use(and(shr(RIGHT, word), FIELD))
+                if mul(and(word, shl(LEFT, FIELD)), shr(USES, word)) {
+                    use(shr(LEFT, word))
+                    use(shr(RIGHT, word))
                 }
             }
         }

@@ -9,13 +9,14 @@ import {MLOAD, OR, PUSH0, PUSH1, SGT, SHL} from "./Opcodes.sol";
 
 /// @title Compiles the code that moves a single tick between packed vectors and one slot for each pin
 /// @dev The tick runs in the top bit of each slot, and whatever the other bits hold is ignored. The last word of a
-/// vector gets straight-line code and any before it a loop, so this code stays under 9,000 bytes and fits any program.
+/// vector gets straight-line code and any before it a loop, so this code fits the room that Plans.sol leaves it.
 library Packing {
     using Emit for uint256;
 
     /// @notice Code that fills the slots of the inputs and the state from calldata. See Programs.sol for its layout.
-    function unpack(Graph memory graph) internal pure returns (bytes memory) {
-        return bytes.concat(_unpack(graph, false), _unpack(graph, true));
+    /// @param all Whether to fill also those that the graph does not read, since a part may.
+    function unpack(Graph memory graph, bool all) internal pure returns (bytes memory) {
+        return bytes.concat(_unpack(graph, false, all), _unpack(graph, true, all));
     }
 
     /// @notice Code that returns the results as `(bytes newState, bytes outputs)`. It builds them over the sources.
@@ -45,7 +46,7 @@ library Packing {
     ///     POP                             |
     ///
     /// Storing `j` bytes early puts byte `j` first in the slot, and spoils only ignored bits of the slot before.
-    function _unpack(Graph memory graph, bool state) private pure returns (bytes memory) {
+    function _unpack(Graph memory graph, bool state, bool all) private pure returns (bytes memory) {
         unchecked {
             uint256 count = state ? graph.nState : graph.nIn;
             uint256 slots = graph.sources + (state ? 32 * graph.nIn : 0);
@@ -56,7 +57,7 @@ library Packing {
                 ptr = ptr.pushThen(offset + base / 4, Op.CALLDATALOAD);
                 for (uint256 bit = 8; bit-- != 0;) {
                     for (uint256 pin = base + bit; pin < count; pin += 8) {
-                        if (!_isRead(state ? graph.latches[pin] : graph.first + 64 + 32 * pin)) continue;
+                        if (!all && !_isRead(state ? graph.latches[pin] : graph.first + 64 + 32 * pin)) continue;
                         ptr = ptr.op(Op.DUP1).pushThen(slots + 32 * pin - (pin - base) / 8, Op.MSTORE);
                     }
                     ptr = bit == 0 ? ptr.op(Op.POP) : ptr.op(Op.DUP1).op(Op.ADD);

@@ -4,7 +4,8 @@ pragma solidity 0.8.39;
 import {Hashes} from "@openzeppelin/contracts/utils/cryptography/Hashes.sol";
 import {MerkleProof} from "@openzeppelin/contracts/utils/cryptography/MerkleProof.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
-import {ITraceErrors, Tablet} from "../interfaces/IRegistry.sol";
+import {EndingPins, ITraceErrors, NO_PIN, Tablet} from "../interfaces/IRegistry.sol";
+import {Columns} from "./Columns.sol";
 import {Programs} from "./Programs.sol";
 
 /// @notice One page of a trace, and what is needed to go on to the next.
@@ -14,152 +15,290 @@ struct Page {
     uint256 nState;
     /// @dev Inputs, state bits and outputs together.
     uint256 wires;
-    /// @dev Of the whole trace.
-    uint256 ticks;
     /// @dev How many columns the caller supplies: all of them, or all but the outputs.
     uint256 given;
     uint256 index;
     /// @dev The bytes in each column of this page, and the mask of the lanes that hold a tick.
     uint256 width;
     uint256 lanes;
-    /// @dev Where the columns are in memory, and where those of the outputs start.
+    /// @dev Where the columns are in memory.
     uint256 columns;
-    uint256 outputs;
-    /// @dev The state before the page's first tick, one byte of 0 or 1 for each bit.
-    bytes carry;
+    /// @dev Memory with the state before the page's first tick, one byte of 0 or 1 for each bit.
+    uint256 carry;
     /// @dev Memory with one word for each source, and then for each result.
     uint256 scratch;
-    bytes32[] leaves;
+    /// @dev Memory with one word for each page.
+    uint256 leaves;
+    /// @dev How many bytes of the trace have been read.
+    uint256 read;
 }
 
 /// @title Reads, checks and hashes traces, 256 ticks at a time
 /// @dev A page has a column for each input, each bit of the state after the tick, and each output, in that order.
 /// Tick 0 of a page is the top bit of a column's first byte. Columns have 32 bytes, and as few as will do in the last
-/// page. A word loaded from a short column ends in its neighbours, so every use of one is masked with `lanes`.
+/// page. A trace comes in full, or in a short form that is told by its being shorter: a list of columns for each
+/// page. A column that is left out is as in the page before, but zero
+/// in the first page and in one of under 256 ticks. Hashes are of full pages, so they are the same for both forms.
 library Pages {
-    uint256 internal constant TICKS = 256;
-    /// @dev The three limits keep a proof, claim or challenge within the gas cap and a transaction pool's 128 KiB.
+    uint256 private constant TICKS = 256;
+    /// @dev The three limits keep a proof or claim within the gas cap, a challenge within half of it, and each within a
+    /// transaction pool's 128 KiB.
     uint256 private constant MAX_PAGES = 64;
     uint256 private constant MAX_TRACE_BYTES = 120 * 1024;
     uint256 private constant MAX_GATES_TIMES_PAGES = 128_000;
 
-    /// @notice The longest trace that is admitted for a tablet. It is at least 56 ticks.
+    /// @notice The longest trace that is admitted for a tablet. It is at least 32 ticks.
     function maxTicks(Tablet memory tablet) internal pure returns (uint256) {
         unchecked {
             uint256 pages = Math.min(MAX_PAGES, MAX_GATES_TIMES_PAGES / tablet.gateCount);
-            return Math.min(TICKS * pages, 8 * (MAX_TRACE_BYTES / _wires(tablet)));
+            // A challenge also has a byte for each state bit.
+            return Math.min(TICKS * pages, 8 * ((MAX_TRACE_BYTES - tablet.nState) / _wires(tablet)));
         }
     }
 
-    /// @notice Checks the size of a trace and loads its first page, which starts from the zero state.
-    function first(
+    /// @notice Checks a session's encoding and ending, and in a proof every tick. What passes as a claim can be at fault
+    /// only in a tick's results.
+    /// @param pins Must be outputs of the tablet.
+    /// @param isProof Whether the trace comes without its outputs, which are then recomputed.
+    /// @return traceHash The hash that verdicts sign.
+    /// @return pay The last tick's pay pins, also if it aborts.
+    function admit(
         Tablet memory tablet,
+        EndingPins memory pins,
         uint256 ticks,
         bytes calldata trace,
-        bool withOutputs
-    ) internal pure returns (Page memory page) {
-        uint256 most = maxTicks(tablet);
-        require(ticks != 0 && ticks <= most, ITraceErrors.TickCountOutOfRange(most));
+        bool isProof
+    ) internal view returns (bytes32 traceHash, uint8 pay, bool aborted) {
         unchecked {
-            _allocate(page, tablet, ticks, withOutputs);
-            uint256 length = page.given * ((ticks + 7) / 8);
-            require(trace.length == length, ITraceErrors.WrongTraceLength(length));
-            page.carry = new bytes(tablet.nState);
-            page.leaves = new bytes32[]((ticks + TICKS - 1) / TICKS);
+            Page memory page = _begin(tablet, ticks, !isProof);
+            uint256 lastLane;
+            do {
+                _load(page, ticks, trace);
+                uint256 wrong = isProof ? _wrongTicks(page) : 0;
+                if (wrong != 0) revert ITraceErrors.WrongTick(_firstTick(page, wrong));
+                (uint256 finish, uint256 abort) = (_output(page, pins.finish), _output(page, pins.abort));
+                if (_isLast(page, ticks)) lastLane = _laneOf(ticks - 1);
+                // The session ends on its last tick, on no other, and in one way.
+                require(finish | abort == lastLane && finish & abort == 0, ITraceErrors.BadEnding());
+                aborted = abort != 0;
+            } while (_next(page, ticks));
+
+            if (_output(page, pins.payHigh) & lastLane != 0) pay = 2;
+            if (pins.payLow != NO_PIN && _output(page, pins.payLow) & lastLane != 0) pay |= 1;
+            traceHash = _traceHash(page, ticks);
         }
-        _load(page, trace, 0);
     }
 
-    /// @notice Commits to this page and loads the next, if there is one.
-    /// @dev In a trace without outputs, `wrongTicks` must have filled them in.
-    function next(Page memory page, bytes calldata trace) internal pure returns (bool) {
-        page.leaves[page.index] = _leaf(page);
-        if (isLast(page)) return false;
-        // The carry comes from the trace itself. If the worker supplied it, each page could reset the fuses.
-        (uint256 column, bytes memory carry) = (_column(page, page.nIn), page.carry);
-        assembly ("memory-safe") {
-            let end := add(add(carry, 32), mload(carry))
-            for {
-                let to := add(carry, 32)
-            } lt(to, end) {
-                to := add(to, 1)
-            } {
-                mstore8(to, and(mload(column), 1)) // Only the last page is short, so tick 255 is the lowest bit.
-                column := add(column, 32)
-            }
-        }
-        unchecked {
-            _load(page, trace, 32 * page.given * ++page.index);
-        }
-        return true;
+    /// @notice Replays a trace that has its outputs.
+    /// @return firstWrongTick The first tick that is wrong, or `ticks`.
+    function check(
+        Tablet memory tablet,
+        uint256 ticks,
+        bytes calldata trace
+    ) internal view returns (uint256 firstWrongTick, bytes32 traceHash) {
+        Page memory page = _begin(tablet, ticks, true);
+        firstWrongTick = ticks;
+        do {
+            _load(page, ticks, trace);
+            uint256 wrong = _wrongTicks(page);
+            if (wrong != 0) firstWrongTick = Math.min(firstWrongTick, _firstTick(page, wrong));
+        } while (_next(page, ticks));
+        traceHash = _traceHash(page, ticks);
     }
 
-    /// @notice The hash of the trace, once `next` has returned false: its length, and the Merkle root of its pages.
-    function traceHash(Page memory page) internal pure returns (bytes32) {
-        bytes32[] memory nodes = page.leaves;
-        unchecked {
-            for (uint256 span = 1; span < nodes.length; span *= 2) {
-                for (uint256 i; i + span < nodes.length; i += 2 * span) {
-                    nodes[i] = Hashes.commutativeKeccak256(nodes[i], nodes[i + span]);
-                }
-            }
-        }
-        return _seal(page.ticks, nodes[0]);
-    }
-
-    /// @notice Loads the page of `tick` on its own. Nothing about it is known until `traceHashBy` has been compared.
-    function single(
+    /// @notice Replays one page on its own.
+    /// @param columns The page in full, or shorter as two lists: the input and state columns that are not zero, and
+    /// the output columns, numbered from 0, that are not what the tablet gives.
+    /// @param tick Must be below `ticks`.
+    /// @return traceHash Of the trace that has this page and carry at the end of this Merkle path.
+    /// @return wrong Whether `tick` is wrong. It means nothing until `traceHash` has been compared.
+    function examine(
         Tablet memory tablet,
         uint256 ticks,
         uint256 tick,
         bytes calldata columns,
-        bytes calldata carry
-    ) internal pure returns (Page memory page) {
-        _allocate(page, tablet, ticks, true);
-        page.index = tick / TICKS;
-        page.carry = carry;
-        uint256 length = page.wires * ((Math.min(TICKS, ticks - TICKS * page.index) + 7) / 8);
-        require(columns.length == length, ITraceErrors.WrongTraceLength(length));
-        _load(page, columns, 0);
-    }
-
-    /// @notice The hash of the trace that has this page at the end of this Merkle path.
-    function traceHashBy(Page memory page, bytes32[] calldata path) internal pure returns (bytes32) {
-        return _seal(page.ticks, MerkleProof.processProofCalldata(path, _leaf(page)));
-    }
-
-    /// @notice The one predicate behind proofs and challenges: the lanes whose tick does not follow from the tick
-    /// before. If the trace came without outputs, it writes the right ones into the page.
-    function wrongTicks(Page memory page) internal view returns (uint256 wrong) {
-        (uint256 word, uint256 width, uint256 lanes) = (page.scratch, page.width, page.lanes);
-        _spread(page);
+        bytes calldata carry,
+        bytes32[] calldata path
+    ) internal view returns (bytes32 traceHash, bool wrong) {
         unchecked {
-            Programs.stepLanes(page.program, word, page.nIn + page.nState, page.wires - page.nIn);
+            Page memory page = _allocate(tablet, ticks, true);
+            page.index = tick / TICKS;
+            _measure(page, ticks);
+            (uint256 to, uint256 nState) = (page.carry, page.nState);
+            assembly ("memory-safe") {
+                calldatacopy(to, carry.offset, nState) // A carry of another length gives another hash.
+            }
+            uint256 lanes;
+            if (columns.length == page.wires * page.width) {
+                _copyIn(page, columns);
+                lanes = _wrongTicks(page);
+            } else lanes = _wrongTicksOfShort(page, columns);
+            wrong = lanes & _laneOf(tick) != 0;
+            traceHash = _seal(ticks, MerkleProof.processProofCalldata(path, _leaf(page, keccak256(carry))));
         }
+    }
 
-        uint256 column = _column(page, page.nIn);
-        (uint256 givenEnd, uint256 end) = (_column(page, page.given), _column(page, page.wires));
+    /// @dev Before the first page of a trace, which starts from the zero state.
+    function _begin(Tablet memory tablet, uint256 ticks, bool withOutputs) private pure returns (Page memory page) {
+        uint256 most = maxTicks(tablet);
+        require(ticks != 0 && ticks <= most, ITraceErrors.TickCountOutOfRange(most));
+        page = _allocate(tablet, ticks, withOutputs);
+        Columns.clear(page.carry, page.nState);
+    }
+
+    function _allocate(Tablet memory tablet, uint256 ticks, bool withOutputs) private pure returns (Page memory page) {
+        unchecked {
+            (page.program, page.nIn, page.nState) = (tablet.program, tablet.nIn, tablet.nState);
+            page.wires = _wires(tablet);
+            page.given = withOutputs ? page.wires : page.nIn + page.nState;
+            page.leaves = Columns.reserve(32 * (ticks / TICKS));
+            page.carry = Columns.reserve(page.nState);
+            page.columns = Columns.reserve(page.wires * Math.min(32, (ticks + 7) / 8));
+            page.scratch = Columns.reserve(32 * (page.nState + Math.max(page.nIn, tablet.nOut)));
+        }
+    }
+
+    function _measure(Page memory page, uint256 ticks) private pure {
+        unchecked {
+            uint256 count = Math.min(TICKS, ticks - TICKS * page.index);
+            (page.width, page.lanes) = ((count + 7) / 8, ~(type(uint256).max >> count));
+        }
+    }
+
+    /// @dev Loads the page at `page.index` from a trace in either form.
+    function _load(Page memory page, uint256 ticks, bytes calldata trace) private pure {
+        unchecked {
+            _measure(page, ticks);
+            (uint256 start, uint256 full) = (page.read, page.given * ((ticks + 7) / 8));
+            if (trace.length == full) {
+                page.read = start + page.given * page.width;
+                return _copyIn(page, trace[start:page.read]);
+            }
+
+            if (start == 0 || page.lanes != type(uint256).max) Columns.clear(page.columns, page.given * page.width);
+            uint256 end = Columns.listEnd(trace, start, page.width);
+            bool fits = _isLast(page, ticks) ? end == trace.length : end < trace.length;
+            require(fits && trace.length < full, ITraceErrors.WrongTraceLength(full));
+            page.read = end;
+            Columns.replace(page.columns, page.given, page.width, trace[start + 2:end]);
+            _checkPadding(page);
+        }
+    }
+
+    /// @dev Loads a challenge's two lists. Its padding needs no check, since the page must hash to an admitted one.
+    function _wrongTicksOfShort(Page memory page, bytes calldata lists) private view returns (uint256 wrong) {
+        unchecked {
+            (uint256 width, uint256 given) = (page.width, page.nIn + page.nState);
+            (uint256 split, uint256 full) = (Columns.listEnd(lists, 0, width), page.wires * width);
+            require(
+                Columns.listEnd(lists, split, width) == lists.length && lists.length < full,
+                ITraceErrors.WrongTraceLength(full)
+            );
+            page.given = given;
+            Columns.clear(page.columns, given * width);
+            Columns.replace(page.columns, given, width, lists[2:split]);
+            wrong = _wrongTicks(page);
+
+            (uint256 outputs, uint256 nOut) = (page.columns + given * width, page.wires - given);
+            Columns.replace(outputs, nOut, width, lists[split + 2:]);
+            wrong |= Columns.differences(page.scratch + 32 * page.nState, outputs, nOut, width);
+        }
+    }
+
+    function _copyIn(Page memory page, bytes calldata columns) private pure {
+        uint256 to = page.columns;
         assembly ("memory-safe") {
-            for {} lt(column, givenEnd) {
-                column := add(column, width)
-            } {
-                wrong := or(wrong, xor(mload(column), mload(word)))
-                word := add(word, 32)
-            }
-            for {} lt(column, end) {
-                column := add(column, width)
-            } {
-                mstore(column, and(mload(word), lanes)) // The next column overwrites the rest of the word.
-                word := add(word, 32)
-            }
+            calldatacopy(to, columns.offset, columns.length)
         }
-        return wrong & lanes;
+        _checkPadding(page);
     }
 
-    /// @notice The lanes in which an output is set.
-    function output(Page memory page, uint256 pin) internal pure returns (uint256 word) {
+    function _checkPadding(Page memory page) private pure {
+        if (page.lanes == type(uint256).max) return;
+        require(Columns.isPadded(page.columns, page.given, page.width, page.lanes), ITraceErrors.PaddingNotZero());
+    }
+
+    /// @dev The one predicate behind proofs and challenges: the lanes whose tick does not follow from the tick before.
+    /// If the trace came without outputs, it writes the right ones into the page.
+    function _wrongTicks(Page memory page) private view returns (uint256 wrong) {
         unchecked {
-            uint256 column = page.outputs + pin * page.width;
+            (uint256 words, uint256 width, uint256 nIn) = (page.scratch, page.width, page.nIn);
+            uint256 states = page.columns + nIn * width;
+            Columns.spread(words, page.columns, nIn, width);
+            Columns.spreadDelayed(words + 32 * nIn, states, page.nState, width, page.carry);
+            Programs.stepLanes(page.program, words, nIn + page.nState, page.wires - nIn);
+
+            uint256 given = page.given - nIn;
+            wrong = Columns.differences(words, states, given, width) & page.lanes;
+            Columns.narrow(states + given * width, words + 32 * given, page.wires - page.given, width, page.lanes);
+        }
+    }
+
+    /// @dev Commits to this page, and says whether there is another.
+    function _next(Page memory page, uint256 ticks) private pure returns (bool) {
+        unchecked {
+            bytes32 leaf = _leaf(page, Columns.hash(page.carry, page.nState));
+            uint256 to = page.leaves + 32 * page.index;
+            assembly ("memory-safe") {
+                mstore(to, leaf)
+            }
+            if (_isLast(page, ticks)) return false;
+            // The carry comes from the trace itself. If the worker supplied it, each page could reset the fuses.
+            Columns.lastLanes(page.carry, page.columns + 32 * page.nIn, page.nState);
+            ++page.index;
+            return true;
+        }
+    }
+
+    /// @dev Once `_next` has returned false: the hash of the trace's length and the Merkle root of its pages.
+    function _traceHash(Page memory page, uint256 ticks) private pure returns (bytes32) {
+        (uint256 leaves, uint256 last) = (page.leaves, page.index);
+        bytes32 root;
+        assembly ("memory-safe") {
+            let end := add(leaves, shl(5, add(last, 1)))
+            for {
+                let span := 32
+            } lt(add(leaves, span), end) {
+                span := add(span, span)
+            } {
+                for {
+                    let node := leaves
+                } lt(add(node, span), end) {
+                    node := add(node, add(span, span))
+                } {
+                    let side := shl(5, gt(mload(node), mload(add(node, span)))) // The lower child comes first.
+                    mstore(side, mload(node))
+                    mstore(xor(side, 32), mload(add(node, span)))
+                    mstore(node, keccak256(0, 64))
+                }
+            }
+            root := mload(leaves)
+        }
+        return _seal(ticks, root);
+    }
+
+    /// @dev Hashes 96 bytes where a node hashes 64, so neither can pass for the other.
+    function _leaf(Page memory page, bytes32 carryHash) private pure returns (bytes32 leaf) {
+        unchecked {
+            (uint256 index, bytes32 columnsHash) = (page.index, Columns.hash(page.columns, page.wires * page.width));
+            assembly ("memory-safe") {
+                let free := mload(0x40)
+                mstore(free, index)
+                mstore(add(free, 32), carryHash)
+                mstore(add(free, 64), columnsHash)
+                leaf := keccak256(free, 96)
+            }
+        }
+    }
+
+    function _seal(uint256 ticks, bytes32 root) private pure returns (bytes32) {
+        return Hashes.efficientKeccak256(bytes32(ticks), root);
+    }
+
+    /// @dev The lanes in which an output is set.
+    function _output(Page memory page, uint256 pin) private pure returns (uint256 word) {
+        unchecked {
+            uint256 column = page.columns + (page.nIn + page.nState + pin) * page.width;
             assembly ("memory-safe") {
                 word := mload(column)
             }
@@ -167,135 +306,20 @@ library Pages {
         }
     }
 
-    function isLast(Page memory page) internal pure returns (bool) {
+    function _isLast(Page memory page, uint256 ticks) private pure returns (bool) {
         unchecked {
-            return TICKS * (page.index + 1) >= page.ticks;
+            return TICKS * (page.index + 1) >= ticks;
         }
     }
 
-    /// @notice The lane of a tick, within its page.
-    function laneOf(uint256 tick) internal pure returns (uint256) {
+    /// @dev The lane of a tick, within its page.
+    function _laneOf(uint256 tick) private pure returns (uint256) {
         return (1 << 255) >> (tick % TICKS);
     }
 
-    /// @notice The first tick in a mask of this page's lanes.
-    function firstTick(Page memory page, uint256 mask) internal pure returns (uint256) {
+    /// @dev The first tick in a mask of this page's lanes.
+    function _firstTick(Page memory page, uint256 mask) private pure returns (uint256) {
         return TICKS * page.index + Math.clz(mask);
-    }
-
-    function _allocate(Page memory page, Tablet memory tablet, uint256 ticks, bool withOutputs) private pure {
-        unchecked {
-            (page.program, page.nIn, page.nState) = (tablet.program, tablet.nIn, tablet.nState);
-            page.wires = _wires(tablet);
-            page.ticks = ticks;
-            page.given = withOutputs ? page.wires : page.nIn + page.nState;
-            // One word more, since the last column is also read and written as a whole word.
-            page.columns = _reserve((page.wires * Math.min(32, (ticks + 7) / 8) + 63) / 32);
-            page.scratch = _reserve(page.nState + Math.max(tablet.nIn, tablet.nOut) + 1);
-        }
-    }
-
-    /// @dev Memory that is written before it is read, and so need not be cleared.
-    function _reserve(uint256 words) private pure returns (uint256 start) {
-        assembly ("memory-safe") {
-            start := mload(0x40)
-            mstore(0x40, add(start, shl(5, words)))
-        }
-    }
-
-    /// @dev Copies in the page at `offset`, and refuses any bit past its last tick.
-    function _load(Page memory page, bytes calldata source, uint256 offset) private pure {
-        unchecked {
-            uint256 count = Math.min(TICKS, page.ticks - TICKS * page.index);
-            uint256 width = (count + 7) / 8;
-            page.width = width;
-            page.outputs = _column(page, page.nIn + page.nState);
-            page.lanes = ~(type(uint256).max >> count);
-            bytes calldata columns = source[offset:offset + page.given * width];
-            uint256 column = page.columns;
-            uint256 padding = ~page.lanes & ~(type(uint256).max >> (8 * width));
-            uint256 seen;
-            assembly ("memory-safe") {
-                let end := add(column, columns.length)
-                calldatacopy(column, columns.offset, columns.length)
-                mstore(end, 0)
-                if padding {
-                    // Repeating the mask checks as many columns at once as fit in a word.
-                    for {
-                        let shift := shl(3, width)
-                    } lt(shift, 256) {
-                        shift := add(shift, shift)
-                    } {
-                        padding := or(padding, shr(shift, padding))
-                    }
-                    for {} lt(column, end) {
-                        column := add(column, sub(32, mod(32, width)))
-                    } {
-                        seen := or(seen, mload(column))
-                    }
-                }
-            }
-            require(seen & padding == 0, ITraceErrors.PaddingNotZero());
-        }
-    }
-
-    /// @dev Fills the scratch words with the inputs of each tick, and the state before it.
-    function _spread(Page memory page) private pure {
-        unchecked {
-            uint256 states = page.scratch + 32 * page.nIn;
-            _copyColumns(page.scratch, page.columns, page.nIn, page.width, 0);
-            // The state before is the state after, one lane along. The first page starts from zero.
-            _copyColumns(states, _column(page, page.nIn), page.nState, page.width, 1);
-            if (page.index == 0) return;
-            bytes memory carry = page.carry;
-            assembly ("memory-safe") {
-                for {
-                    let end := add(carry, mload(carry))
-                } lt(carry, end) {
-                    states := add(states, 32)
-                } {
-                    carry := add(carry, 1) // A load from here ends in the next carried byte.
-                    mstore(states, or(mload(states), shl(255, mload(carry))))
-                }
-            }
-        }
-    }
-
-    /// @dev Copies two columns at a time, since the loop costs more than the copy. It may write one word too many.
-    function _copyColumns(uint256 to, uint256 column, uint256 count, uint256 width, uint256 shift) private pure {
-        assembly ("memory-safe") {
-            for {
-                let end := add(to, shl(5, count))
-            } lt(to, end) {
-                to := add(to, 64)
-            } {
-                mstore(to, shr(shift, mload(column)))
-                column := add(column, width)
-                mstore(add(to, 32), shr(shift, mload(column)))
-                column := add(column, width)
-            }
-        }
-    }
-
-    /// @dev Hashes 96 bytes where a node hashes 64, so neither can pass for the other.
-    function _leaf(Page memory page) private pure returns (bytes32) {
-        (uint256 start, uint256 end) = (page.columns, _column(page, page.wires));
-        bytes32 columnsHash;
-        assembly ("memory-safe") {
-            columnsHash := keccak256(start, sub(end, start))
-        }
-        return keccak256(abi.encode(page.index, keccak256(page.carry), columnsHash));
-    }
-
-    function _seal(uint256 ticks, bytes32 root) private pure returns (bytes32) {
-        return Hashes.efficientKeccak256(bytes32(ticks), root);
-    }
-
-    /// @dev The address of a column in memory.
-    function _column(Page memory page, uint256 wire) private pure returns (uint256) {
-        unchecked {
-            return page.columns + wire * page.width;
-        }
     }
 
     function _wires(Tablet memory tablet) private pure returns (uint256) {

@@ -2,9 +2,9 @@
 pragma solidity 0.8.39;
 
 import {Errors} from "@openzeppelin/contracts/utils/Errors.sol";
-import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Terms} from "../interfaces/IEscrow.sol";
 import {Tablet} from "../interfaces/IRegistry.sol";
+import {CodeStore} from "./CodeStore.sol";
 
 /// @notice All that is fixed when a job opens.
 /// @dev `terms.tablet` and `tablet.program` follow from `tabletId`, so they are not kept, and are read back as zero.
@@ -86,12 +86,12 @@ library TermsStore {
         }
         // A job whose terms cannot be read could never be closed. Creation fails without reverting when it runs out of
         // gas, and some chains derive its address in another way.
-        require(created == _created(number), Errors.FailedDeployment());
+        require(created == CodeStore.createdBy(address(this), number), Errors.FailedDeployment());
     }
 
     /// @param number Which write, from 1.
     function read(uint256 number) internal view returns (StoredTerms memory stored) {
-        address location = _created(number);
+        address location = CodeStore.createdBy(address(this), number);
         assembly ("memory-safe") {
             let field := mload(0x40)
             let code := add(field, FIELD_BYTES)
@@ -115,18 +115,6 @@ library TermsStore {
                 }
             }
             mcopy(add(stored, 64), add(field, FEE), 64)
-        }
-    }
-
-    /// @dev The address that this contract creates with `nonce`: the hash of the RLP list of its address and the nonce.
-    function _created(uint256 nonce) private view returns (address created) {
-        // RLP writes a number below 128 as itself, and a larger one behind a byte that gives its size.
-        uint256 size = nonce < 0x80 ? 0 : Math.log256(nonce) + 1;
-        assembly ("memory-safe") {
-            // In scratch memory: the list's size, the address's size, the address, and from byte 32 the nonce.
-            mstore(0, or(shl(168, add(0xd6, size)), or(shl(160, 0x94), address())))
-            mstore(32, shl(sub(248, shl(3, size)), or(nonce, shl(shl(3, size), mul(add(0x80, size), gt(size, 0))))))
-            created := shr(96, shl(96, keccak256(10, add(23, size))))
         }
     }
 }

@@ -2,13 +2,14 @@ import { encodeEventTopics, hexToBytes, parseEventLogs } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
 import { plural } from "../format.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { decodePages, pageProof, traceHash } from "../trace/pages.ts";
+import { decodePages, packPage, pageProof, traceHash } from "../trace/pages.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type Fault, verifyTrace } from "../trace/verify.ts";
 import type { Contracts } from "./contracts.ts";
 import { escrowAbi } from "./generated/abi.ts";
 import { escrowCall, type Job } from "./jobs.ts";
 import { logsInBlock } from "./logs.ts";
+import { supports } from "./releases.ts";
 import { type ContractCall, send, type Sent, type Signer } from "./send.ts";
 import { jobTablet } from "./session.ts";
 
@@ -42,10 +43,17 @@ export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet)
   return { tablet, trace, fault: verifyTrace(tablet, trace).fault };
 }
 
-/** The fraud proof for one tick of a claimed trace. */
-export function challengeCall(contracts: Contracts, job: Job, trace: Trace, tick: number): ContractCall {
+/** The fraud proof for one tick of a claimed trace. Given the job's tablet, it leaves out what that can recompute. */
+export function challengeCall(
+  contracts: Contracts,
+  job: Job,
+  trace: Trace,
+  tick: number,
+  tablet?: Tablet,
+): ContractCall {
   const { page, carry, path } = pageProof(trace, tick);
-  return escrowCall(contracts, "challenge", [job.id, BigInt(tick), page, carry, path]);
+  const columns = tablet && supports(contracts, "shortTrace") ? packPage(tablet, trace, tick) : page;
+  return escrowCall(contracts, "challenge", [job.id, BigInt(tick), columns, carry, path]);
 }
 
 function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
@@ -65,7 +73,7 @@ export async function challengeJob(
 ): Promise<Sent & Required<ReplayedClaim>> {
   const { tablet, trace, fault } = await auditOpenClaim(contracts, job, named);
   if (!fault) throw new RefusedError(`the claim is honest (${plural(trace.ticks, "tick")} replayed); nothing was sent`);
-  return { ...(await send(signer, challengeCall(contracts, job, trace, fault.tick))), tablet, trace, fault };
+  return { ...(await send(signer, challengeCall(contracts, job, trace, fault.tick, tablet))), tablet, trace, fault };
 }
 
 /** Pays a claim whose window is over. It replays the claim first, and never settles a bad one. */

@@ -15,6 +15,7 @@ export * from "./registry.ts";
 export { type Addresses, type Feature, type Release, supports } from "./releases.ts";
 export * from "./send.ts";
 export * from "./session.ts";
+export { formatSolidity } from "./solidity.ts";
 export * from "./submit.ts";
 export * from "./terms.ts";
 export * from "./tokens.ts";

@@ -1,12 +1,15 @@
 import { type Address, getAddress, hexToBytes, parseAbi } from "viem";
-import { locate, RefusedError, TabletError } from "../errors.ts";
+import { locate, messageOf, RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import { type CircuitLocation, formatLocation, type RefTarget } from "../netlist/circuit.ts";
+import { familyOf } from "../netlist/known.ts";
 import { decodeRecords, MAX_GATES, type Netlist } from "../netlist/records.ts";
 import type { StepResult } from "../netlist/step.ts";
 import { createTablet, type Tablet, type TabletSource } from "../netlist/tablet.ts";
 import type { Client } from "./connect.ts";
+import { withDescription } from "./description.ts";
 import { explained } from "./errors.ts";
+import { registryAbi } from "./generated/abi.ts";
 
 /** The read functions of TAP-02, and nothing that is particular to our registry. */
 export const processorAbi = parseAbi([
@@ -72,17 +75,46 @@ export async function resolveRefs(client: Client, source: TabletSource, block?: 
   return createTablet({ ...source, refs: [...refs.values()] });
 }
 
-/**
- * Reads a tablet from any TAP-02 processor. Reads are pinned to one block, since a processor's code can be upgraded.
- * @example await readTablet(await connect(rpc), { cpu: ORIGINALS_PROCESSOR, id: 284n })
- */
-export async function readTablet(client: Client, location: CircuitLocation): Promise<Tablet> {
+/** A tablet's netlist, without a description. Reads are pinned to one block, since a processor can be upgraded. */
+export async function readBareTablet(client: Client, location: CircuitLocation): Promise<Tablet> {
   if (location.id >> 256n) throw new TabletError(`there is no circuit ${location.id}`);
   const block = await explained(() => client.getBlockNumber());
   const source = await readNetlist(client, location, block);
   return resolveRefs(client, source, block).catch((error: unknown) => {
     throw locate(error, formatLocation(location));
   });
+}
+
+/** A tablet from a chain. */
+export interface Described {
+  tablet: Tablet;
+  /** Why the description of its id was left out. */
+  refusal?: string;
+}
+
+/** Gives a tablet the description of an id, if the processor keeps one and it fits. A bad one never hides the netlist. */
+export async function readDescription(client: Client, location: CircuitLocation, tablet: Tablet): Promise<Described> {
+  if (familyOf(tablet.hash)) return { tablet };
+  const call = { address: addressOf(location), abi: registryAbi, args: [location.id] } as const;
+  const description = await explained(() => client.readContract({ ...call, functionName: "descriptionOf" })).catch(
+    (error: unknown) => {
+      if (error instanceof RefusedError) return "0x" as const;
+      throw error;
+    },
+  );
+  try {
+    return { tablet: withDescription(tablet, hexToBytes(description)) };
+  } catch (error) {
+    return { tablet, refusal: messageOf(error) };
+  }
+}
+
+/**
+ * Reads a tablet from any TAP-02 processor. From our registry it comes with the pin names, legend and rules of its id.
+ * @example await readTablet(await connect(rpc), { cpu: ORIGINALS_PROCESSOR, id: 284n })
+ */
+export async function readTablet(client: Client, location: CircuitLocation): Promise<Tablet> {
+  return (await readDescription(client, location, await readBareTablet(client, location))).tablet;
 }
 
 /** One tick, evaluated by the processor itself. */

@@ -18,6 +18,7 @@ const SINCE_SECOND_RELEASE = {
   lowerGrade: "pay a session whose pay pins are above its grade",
   details: "tell the grade of a job and the block that closed it",
   shortTrace: "take a trace with its constant columns left out",
+  description: "keep a tablet's pin names, legend and rules",
 } as const;
 
 export type Feature = keyof typeof SINCE_SECOND_RELEASE;

@@ -6,19 +6,19 @@ import { sliceTrace, type Trace } from "../trace/trace.ts";
 import { describeFault, verifyTrace } from "../trace/verify.ts";
 import type { Contracts } from "./contracts.ts";
 import type { Job } from "./jobs.ts";
-import { fetchTablet } from "./registry.ts";
+import { fetchPublishedTablet } from "./registry.ts";
 
 /** How a trace is checked before it is graded or submitted. */
 export interface ReplayOptions {
   /** Skips the replay, to rehearse a dispute. */
   force?: boolean;
-  /** The job's tablet with its pin names, which the chain does not keep. */
+  /** The job's tablet, if it is at hand. */
   tablet?: Tablet;
 }
 
-/** A job's tablet: the one given if it is the same, otherwise read from the registry. */
+/** A job's tablet: the one given if it is the same, otherwise from the registry, with its client's names. */
 export async function jobTablet(contracts: Contracts, job: Job, given?: Tablet): Promise<Tablet> {
-  return given?.hash === job.terms.tablet ? given : fetchTablet(contracts, job.terms.tablet);
+  return given?.hash === job.terms.tablet ? given : fetchPublishedTablet(contracts, job.terms.tablet, job.terms.client);
 }
 
 /** The part of a trace that a job admits: up to its ending tick. Refuses a wrong or unfinished one. */

@@ -1,9 +1,10 @@
 import { toHex } from "../netlist/bits.ts";
-import { encodePages, type Encoding } from "../trace/pages.ts";
+import { encodePages, type Encoding, packPages } from "../trace/pages.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Contracts } from "./contracts.ts";
 import { sendFunded } from "./funding.ts";
 import { escrowCall, type Job } from "./jobs.ts";
+import { supports } from "./releases.ts";
 import { send, type Sent, type Signer } from "./send.ts";
 import { jobSession, type ReplayOptions } from "./session.ts";
 import { checkVerdict, type Verdict } from "./verdict.ts";
@@ -23,7 +24,8 @@ async function argumentsOf(
   const session = await jobSession(contracts, job, submission.trace, submission);
   checkVerdict(contracts, job, session, submission.verdict);
   const { judgeSignature = "0x", witnessSignature = "0x" } = submission.verdict;
-  return [job.id, { ...submission.verdict, judgeSignature, witnessSignature }, toHex(encodePages(session, encoding))];
+  const pages = (supports(contracts, "shortTrace") ? packPages : encodePages)(session, encoding);
+  return [job.id, { ...submission.verdict, judgeSignature, witnessSignature }, toHex(pages)];
 }
 
 /**

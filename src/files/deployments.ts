@@ -11,7 +11,8 @@ import {
   standardAddresses,
   standardContracts,
 } from "../chain/contracts.ts";
-import { checkStorable, fetchTablet, type Stored, storeTablet } from "../chain/registry.ts";
+import { hasDescription } from "../chain/description.ts";
+import { checkStorable, fetchPublishedTablet, type Stored, storeTablet } from "../chain/registry.ts";
 import { type Addresses, RELEASES } from "../chain/releases.ts";
 import type { Signer } from "../chain/send.ts";
 import { parseAddress } from "../chain/values.ts";
@@ -165,15 +166,27 @@ export async function deployTablet(signer: Signer, tablet: Tablet, where: Wherea
   const hash =
     stored.transactions.at(-1)?.hash ?? (entry?.tablets[tablet.hash]?.transaction as Hex | undefined) ?? null;
   if (entry) {
-    entry.tablets[tablet.hash] = { id: Number(stored.id), transaction: hash, name: tablet.name, ...tablet.pins };
+    entry.tablets[tablet.hash] = {
+      id: Number(stored.id),
+      transaction: hash,
+      name: tablet.name,
+      ...tablet.pins,
+      legend: tablet.legend,
+    };
     await writeRecord(path, signer.client, record);
   }
   return { ...stored, ...chosen, hash };
 }
 
-/** Reads a tablet from the registry, and gives it the names that it was deployed with if the record has them. */
-export async function fetchNamedTablet(contracts: Contracts, hash: Hex, where: Whereabouts = {}): Promise<Tablet> {
-  const tablet = await fetchTablet(contracts, hash);
+/** Reads a tablet from the registry, with what `publisher` published, or else with the names in the record. */
+export async function fetchNamedTablet(
+  contracts: Contracts,
+  hash: Hex,
+  where: Whereabouts = {},
+  publisher?: Address,
+): Promise<Tablet> {
+  const tablet = await fetchPublishedTablet(contracts, hash, publisher);
+  if (hasDescription(tablet)) return tablet;
   const path = deploymentPath(contracts.client, where);
   const names = (await readRecord(path)).find(({ tablets }) => tablets[hash])?.tablets[hash];
   const { nIn, nOut, netlist } = tablet;

@@ -2,11 +2,16 @@ import { keccak_256 } from "@noble/hashes/sha3.js";
 import { concatBytes } from "@noble/hashes/utils.js";
 import { TabletError } from "../errors.ts";
 import { byteLength, getBit, type Hex, toHex, wordLength } from "../netlist/bits.ts";
-import type { Shape } from "../netlist/circuit.ts";
-import { allocateTrace, columnBits, sliceTrace, tickAt, type Trace } from "./trace.ts";
+import type { Circuit, Shape } from "../netlist/circuit.ts";
+import { step } from "../netlist/step.ts";
+import { allocateTrace, columnBits, runTrace, setTick, sliceTrace, tickAt, type Trace } from "./trace.ts";
 
 /** Ticks in one page: the bits of an EVM word. */
 export const PAGE_TICKS = 256;
+const FULL_WIDTH = PAGE_TICKS / 8;
+/** About what the contracts spend on reading a column, and a list of columns, of the short form. */
+const ENTRY_GAS = 130;
+const LIST_GAS = 300;
 
 /** A claim carries the outputs. A proof leaves them out, since the contract recomputes them. */
 export type Encoding = "claim" | "proof";
@@ -50,18 +55,93 @@ export function encodePages(trace: Trace, encoding: Encoding): Uint8Array {
   return bytes;
 }
 
-/** The trace of a claim. Each tick's `state` is the `newState` before it, as it is on chain. */
-export function decodePages(shape: Shape, ticks: number, bytes: Uint8Array): Trace {
-  const length = wireCount(shape, "claim") * byteLength(ticks);
-  if (ticks < 1 || bytes.length !== length) {
-    throw new TabletError(`pages of ${ticks} ticks take ${length} bytes, not ${bytes.length}`);
+/** Each page of the full form: where it starts, the bytes in each column, and whether its columns start from zeros. */
+function pageSpans(ticks: number, wires: number): { start: number; width: number; fresh: boolean }[] {
+  return Array.from({ length: Math.ceil(ticks / PAGE_TICKS) }, (_, index) => {
+    const count = Math.min(PAGE_TICKS, ticks - index * PAGE_TICKS);
+    return { start: index * wires * FULL_WIDTH, width: byteLength(count), fresh: index === 0 || count < PAGE_TICKS };
+  });
+}
+
+const uint16 = (value: number): Uint8Array => Uint8Array.of(value >> 8, value);
+
+/** About what bytes cost as calldata. */
+const calldataGas = (bytes: Uint8Array): number => bytes.reduce((sum, byte) => sum + (byte ? 16 : 4), 0);
+
+/** The columns that differ from those `before`, or else from zero, each behind its number. */
+function changedColumns(columns: Uint8Array, width: number, before?: Uint8Array): Uint8Array[] {
+  return Array.from({ length: columns.length / width }, (_, wire) => wire).flatMap((wire) => {
+    const column = columns.subarray(wire * width, (wire + 1) * width);
+    const same = column.every((byte, i) => byte === (before?.[wire * width + i] ?? 0));
+    return same ? [] : [concatBytes(uint16(wire), column)];
+  });
+}
+
+/** The full form, or the short one that these lists of columns make. The contracts tell them apart by length. */
+function cheaperOf(full: Uint8Array, lists: Uint8Array[][]): Uint8Array {
+  const short = concatBytes(...lists.map((list) => concatBytes(uint16(list.length), ...list)));
+  const decoding = lists.reduce((sum, list) => sum + LIST_GAS + list.length * ENTRY_GAS, 0);
+  return short.length < full.length && calldataGas(short) + decoding < calldataGas(full) ? short : full;
+}
+
+/**
+ * {@link encodePages} or, if that costs less gas, the short form. There each page has a 16-bit count and that many
+ * columns, each behind its 16-bit number. A column is left out if it is as in the page before, or if it is zero in the
+ * first page or in one of under 256 ticks.
+ */
+export function packPages(trace: Trace, encoding: Encoding): Uint8Array {
+  const [full, wires] = [encodePages(trace, encoding), wireCount(trace, encoding)];
+  const lists = pageSpans(trace.ticks, wires).map(({ start, width, fresh }) => {
+    const before = fresh ? undefined : full.subarray(start - wires * FULL_WIDTH);
+    return changedColumns(full.subarray(start, start + wires * width), width, before);
+  });
+  return cheaperOf(full, lists);
+}
+
+/** The full form of pages in either form. */
+function unpackPages(bytes: Uint8Array, ticks: number, wires: number): Uint8Array {
+  const length = wires * byteLength(ticks);
+  const wrongLength = new TabletError(`pages of ${ticks} ticks take ${length} bytes, not ${bytes.length}`);
+  if (ticks < 1 || bytes.length > length || (bytes.length < length && bytes.length < (2 * ticks) / PAGE_TICKS))
+    throw wrongLength;
+  if (bytes.length === length) return bytes;
+  const full = new Uint8Array(length);
+  let at = 0;
+  const take = (count: number): Uint8Array => {
+    if (at + count > bytes.length) throw wrongLength;
+    return bytes.subarray(at, (at += count));
+  };
+  const takeNumber = (): number => take(2).reduce((high, low) => 256 * high + low);
+  for (const { start, width, fresh } of pageSpans(ticks, wires)) {
+    if (!fresh) full.copyWithin(start, start - wires * FULL_WIDTH, start);
+    for (let count = takeNumber(); count > 0; count--) {
+      const wire = takeNumber();
+      if (wire >= wires) throw new TabletError(`a page has ${wires} columns, so none has the number ${wire}`);
+      full.set(take(width), start + wire * width);
+    }
   }
+  if (at < bytes.length) throw wrongLength;
+  return full;
+}
+
+function decode(shape: Shape, ticks: number, packed: Uint8Array, encoding: Encoding): Trace {
+  const bytes = unpackPages(packed, ticks, wireCount(shape, encoding));
   const trace = allocateTrace(shape, ticks);
-  eachWire(trace, "claim", (words, word, stride, shift, at, count) => {
+  eachWire(trace, encoding, (words, word, stride, shift, at, count) => {
     for (let t = 0; t < count; t++) words[word + t * stride] |= ((bytes[at + (t >>> 3)] >>> (~t & 7)) & 1) << shift;
   });
   trace.state.set(sliceTrace(trace, 0, ticks - 1).newState, wordLength(shape.nState));
   return trace;
+}
+
+/** The trace of a claim, in either form. Each tick's `state` is the `newState` before it, as it is on chain. */
+export function decodePages(shape: Shape, ticks: number, bytes: Uint8Array): Trace {
+  return decode(shape, ticks, bytes, "claim");
+}
+
+/** The trace of a proof, in either form. Its states and outputs are computed from its inputs, so check its hash. */
+export function decodeProof(circuit: Circuit, ticks: number, bytes: Uint8Array): Trace {
+  return runTrace(circuit, decode(circuit, ticks, bytes, "proof"));
 }
 
 function uint256(value: number): Uint8Array {
@@ -114,3 +194,23 @@ export function pageProof(trace: Trace, tick: number): PageProof {
 
 /** The longest session that a job admits. */
 export const MAX_JOB_TICKS = 16_384;
+
+/**
+ * The `page` of a {@link pageProof} or, if that costs less gas, its short form: a list of the input and state columns
+ * that are not zero, and a list of the output columns that are not what the tablet gives.
+ */
+export function packPage(circuit: Circuit, trace: Trace, tick: number): Hex {
+  const first = tick - (tick % PAGE_TICKS);
+  const claimed = sliceTrace(trace, first, first + PAGE_TICKS);
+  const right = { ...claimed, outputs: new Int32Array(claimed.outputs.length) };
+  for (let t = 0; t < claimed.ticks; t++) {
+    // On chain the state before a tick is the state after the one before, whatever the trace says.
+    const state = first + t === 0 ? new Uint8Array(0) : tickAt(trace, first + t - 1).newState;
+    setTick(right, t, { outputs: step(circuit, state, tickAt(claimed, t).inputs).outputs });
+  }
+  const [page, width] = [encodePages(claimed, "claim"), byteLength(claimed.ticks)];
+  const outputsAt = wireCount(trace, "proof") * width;
+  const given = changedColumns(page.subarray(0, outputsAt), width);
+  const wrong = changedColumns(page.subarray(outputsAt), width, encodePages(right, "claim").subarray(outputsAt));
+  return toHex(cheaperOf(page, [given, wrong]));
+}

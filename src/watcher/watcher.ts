@@ -6,6 +6,7 @@ import { auditClaim, challengeCall } from "../chain/dispute.ts";
 import { explained } from "../chain/errors.ts";
 import { type Market, readMarket } from "../chain/fees.ts";
 import { escrowCall, type Job, listClaims } from "../chain/jobs.ts";
+import { fetchTablet } from "../chain/registry.ts";
 import type { ContractCall } from "../chain/send.ts";
 import { NATIVE } from "../chain/tokens.ts";
 import { messageOf, TabletError } from "../errors.ts";
@@ -102,7 +103,9 @@ export function createWatcher(watched: Watched, options: WatchOptions = {}): Wat
   }
 
   async function replay({ contracts, closings, job, claim, named }: OpenClaim): Promise<OpenClaim["finding"]> {
-    const { trace, fault } = await auditClaim(contracts, job);
+    // Without its names and rules, which a replay does not need.
+    const tablet = await fetchTablet(contracts, job.terms.tablet);
+    const { trace, fault } = await auditClaim(contracts, job, tablet);
     log.recover("the trace is here", { job: job.id, reason: "trace" });
     if (!fault) {
       log.say("honest", `${plural(trace.ticks, "tick")} replayed`, { job: job.id });
@@ -112,7 +115,7 @@ export function createWatcher(watched: Watched, options: WatchOptions = {}): Wat
     const message = `tick ${tick} breaks the tablet's rules; the window ends ${formatTime(claim.settleAt)}`;
     log.say("bad", message, { job: job.id, tick });
     closings.follow(job.id, named);
-    return { tick, call: challengeCall(contracts, job, trace, tick) };
+    return { tick, call: challengeCall(contracts, job, trace, tick, tablet) };
   }
 
   async function act({ terms }: Job, action: Action, call: ContractCall): Promise<OpenClaim["outcome"]> {

@@ -17,8 +17,9 @@ import { setBit } from "../../src/netlist/bits.ts";
 import { recordTrace, tickAt } from "../../src/trace/trace.ts";
 import { CLAIMABLE, startWorld } from "../support/chain.ts";
 import { LARGEST_TABLETS, patternTablet } from "../support/awkward.ts";
-import { randomVector, referenceStep, seeded } from "../support/circuits.ts";
+import { randomTablet, randomVector, referenceStep, seeded } from "../support/circuits.ts";
 
+const BLOCK_LIMIT = 13_000_000;
 const POOL_LIMIT = 128 * 1024;
 const nand = (a, b) => ({ op: "nand", a, b });
 
@@ -32,16 +33,19 @@ function withEnding({ nIn, nOut, gates }) {
   return { tablet, pins: { finishPin: nOut - 3, abortPin: nOut - 2, payHighPin: nOut - 1, payLowPin: NO_PIN } };
 }
 
-describe("the largest admitted trace, on a node that enforces the gas cap", () => {
+describe("the largest admitted trace, under a block limit of 13,000,000", () => {
   let world;
-  before(async () => (world = await startWorld()));
+  // The base fee starts low, since every full block raises it.
+  before(async () => (world = await startWorld({ args: ["--gas-limit", String(BLOCK_LIMIT), "--base-fee", "1"] })));
   after(() => world.stop());
 
   const tablets = {
     ...LARGEST_TABLETS,
+    "a fresh circuit of 8,192 gates": () =>
+      randomTablet(seeded(8192), { nIn: 64, nOut: 64, nState: 256, nand: 7936, reach: 40 }),
     "2,000 gates with the most ticks": () =>
       patternTablet(50, 10, 2000, (i) => nand(51 + i, i < 1000 ? 2 + (i % 50) : i - 948)),
-    "4,000 gates with the widest full page": () => patternTablet(40, 3800, 4000, (i) => nand(41 + i, 2 + (i % 40))),
+    "8,192 gates with the widest full page": () => patternTablet(40, 3800, 8192, (i) => nand(41 + i, 2 + (i % 40))),
   };
   for (const [name, make] of Object.entries(tablets)) {
     it(`is proved, claimed and challenged on ${name}`, async function () {
@@ -82,8 +86,8 @@ describe("the largest admitted trace, on a node that enforces the gas cap", () =
       tickAt(trace, most - 1).outputs[0] ^= 1;
       const challenge = await challengeJob(contracts, world.challenger, await submit(claimJob, trace));
       expect(challenge.fault.tick).to.equal(most - 1);
-      for (const { hash, gas } of [...transactions, challenge]) {
-        expect(gas).to.be.below(Number(GAS_CAP));
+      expect(challenge.gas).to.be.at.most(Number(GAS_CAP) / 2);
+      for (const { hash } of [...transactions, challenge]) {
         expect(size(await node.request({ method: "eth_getRawTransactionByHash", params: [hash] }))).to.be.below(
           POOL_LIMIT,
         );

@@ -6,11 +6,12 @@ import { locateTablet, send, stepOnChain, storeTablet } from "../../src/chain/in
 import { getBit, parseHex, toHex } from "../../src/netlist/bits.ts";
 import { parseTabletJson } from "../../src/netlist/file.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
-import { encodePages, traceHash } from "../../src/trace/pages.ts";
+import { encodePages, packPages, traceHash } from "../../src/trace/pages.ts";
 import { recordTrace, tickAt } from "../../src/trace/trace.ts";
 import { startWorld } from "../support/chain.ts";
 import { AWKWARD_TABLETS, patternTablet } from "../support/awkward.ts";
 import { randomSession, randomTablet, randomVector, referenceStep, seeded } from "../support/circuits.ts";
+import { longestSession } from "../support/sessions.ts";
 import { describeShared, sharedJson, sharedLines, sharedTablet } from "../support/shared.ts";
 
 describe("the registry", () => {
@@ -93,6 +94,13 @@ describe("the registry", () => {
     }
   });
 
+  it("gives a trace the same hash in its short form", async () => {
+    const trace = longestSession(world.tablet, seeded(4));
+    const short = packPages(trace, "claim");
+    expect(short.length).to.be.below(encodePages(trace, "claim").length / 2);
+    expect(await view("checkTrace", 1n, trace.ticks, toHex(short))).to.deep.equal([true, 2041n, traceHash(trace)]);
+  });
+
   it("runs on a node that forgets old states, rather than leave them on disk", async () => {
     await world.node.request({ method: "anvil_mine", params: [300] });
     await rejects(world.node.getBalance({ address: world.client.address, blockNumber: 1n }), /BlockOutOfRange/);
@@ -107,7 +115,7 @@ describe("the registry", () => {
 
   it("lets anyone finish a half-stored tablet, which has no id until then", async () => {
     const tablet = randomTablet(seeded(5), { nIn: 20, nOut: 20, nState: 50, nand: 3900, reach: 20 });
-    await send(world.client, call("tapeout", toHex(tablet.netlist), tablet.nIn, tablet.nOut));
+    await send(world.client, { ...call("tapeout", toHex(tablet.netlist), tablet.nIn, tablet.nOut), gas: 9_000_000n });
     expect(await locateTablet(world.contracts, tablet.hash)).to.equal(undefined);
     const { readBack } = await storeTablet(world.contracts, world.challenger, tablet);
     expect(readBack.netlist).to.deep.equal(tablet.netlist);
@@ -116,7 +124,7 @@ describe("the registry", () => {
   it("states the same limits as the library", async () => {
     const chain = (nIn, count) => patternTablet(nIn, 1, count, (i) => ({ op: "nand", a: 2, b: 2 + i }));
     for (const [tablet, limit] of [
-      [chain(1, 4001), /at most 4,?000/],
+      [chain(1, 8193), /at most 8,?192/],
       [chain(8193, 1), /at most 8,?192/],
     ]) {
       await rejects(storeTablet(world.contracts, world.client, tablet), limit);

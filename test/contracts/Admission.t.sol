@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {IEscrow, NO_PIN, Progress, Status, Terms} from "../../contracts/interfaces/IEscrow.sol";
-import {ITraceErrors} from "../../contracts/interfaces/IRegistry.sol";
+import {IEscrow, Progress, Status, Terms} from "../../contracts/interfaces/IEscrow.sol";
+import {ITraceErrors, NO_PIN} from "../../contracts/interfaces/IRegistry.sol";
 import {Fixture, Work} from "./support/Fixture.sol";
 import {Random} from "./support/Random.sol";
 import {ABORT, FINISH, PAY_FULL, PAY_PARTIAL, Trace, Traces} from "./support/Traces.sol";
@@ -74,11 +74,11 @@ contract AdmissionTest is Fixture {
     }
 
     function test_admit_noEnding_reverts() external {
-        _assertNotAdmitted(_work(_session(3, PAY_FULL)), IEscrow.BadEnding.selector);
+        _assertNotAdmitted(_work(_session(3, PAY_FULL)), ITraceErrors.BadEnding.selector);
     }
 
     function test_admit_finishAndAbortTogether_reverts() external {
-        _assertNotAdmitted(_work(_session(3, FINISH | ABORT)), IEscrow.BadEnding.selector);
+        _assertNotAdmitted(_work(_session(3, FINISH | ABORT)), ITraceErrors.BadEnding.selector);
     }
 
     /// @dev Tick 0 shares its lane with tick 256, the last.
@@ -94,7 +94,7 @@ contract AdmissionTest is Fixture {
             Trace memory trace = _session(cases[i / 2][0], FINISH);
             trace.rows[cases[i / 2][1]] |= i % 2 == 0 ? FINISH : ABORT;
             trace.replay(cases[i / 2][1]);
-            _assertNotAdmitted(_work(trace), IEscrow.BadEnding.selector);
+            _assertNotAdmitted(_work(trace), ITraceErrors.BadEnding.selector);
         }
     }
 
@@ -188,7 +188,7 @@ contract AdmissionTest is Fixture {
     function test_prove_wrongTicks_revertsWithTheFirst() external {
         Trace memory trace = _session(300, FINISH).flip(290, circuit.nIn).flip(270, circuit.nIn);
         Work memory work = _work(trace);
-        vm.expectRevert(abi.encodeWithSelector(IEscrow.WrongTick.selector, 270));
+        vm.expectRevert(abi.encodeWithSelector(ITraceErrors.WrongTick.selector, 270));
         _prove(work);
     }
 

@@ -91,6 +91,40 @@ contract ChallengeTest is Fixture {
         }
     }
 
+    /// hardhat-config: fuzz.runs = 24
+    function testFuzz_challenge_shortPage_succeedsExactlyForAWrongTick(uint256 seed) external {
+        Random memory random = Random(seed);
+        Trace memory trace = _session(random.below(2) == 0 ? 100 : 356, FINISH);
+        uint256 flipped = random.below(trace.rows.length - 1);
+        Work memory work = _claimed(_terms(), trace.flip(flipped, 4 + random.below(trace.wires() - 8)));
+        uint256 claimed = vm.snapshotState();
+        for (uint256 tick = flipped - (flipped % 2); tick <= flipped + 1; ++tick) {
+            (bytes memory page, bytes memory carry) = (trace.shortPage(tick / 256), trace.carry(tick / 256));
+            bytes32[] memory path = trace.path(tick / 256);
+            if (!trace.isWrong(tick)) vm.expectRevert(IEscrow.TickIsRight.selector);
+            escrow.challenge(work.id, tick, page, carry, path);
+            vm.revertToState(claimed);
+        }
+    }
+
+    function test_challenge_malformedShortPage_reverts() external {
+        Work memory work = _claimed(_terms(), _forged());
+        (bytes memory carry, bytes32[] memory path) = (work.trace.carry(0), new bytes32[](0));
+        bytes memory wrongLength = abi.encodeWithSelector(ITraceErrors.WrongTraceLength.selector, work.trace.wires());
+        bytes memory outOfRange = abi.encodePacked(ITraceErrors.ColumnOutOfRange.selector);
+        bytes[2][5] memory cases = [
+            [bytes(hex"0000_0000_00"), wrongLength],
+            [abi.encodePacked(uint16(40), new bytes(122)), wrongLength],
+            [abi.encodePacked(hex"0001", uint16(work.trace.firstOutput()), hex"80_0000"), outOfRange],
+            [abi.encodePacked(hex"0000_0001", uint16(circuit.nOut), hex"80"), outOfRange],
+            [bytes(hex"0000_0001_0000_80"), abi.encodePacked(IEscrow.PageNotInClaim.selector)]
+        ];
+        for (uint256 i; i < cases.length; ++i) {
+            vm.expectRevert(cases[i][1]);
+            escrow.challenge(work.id, 1, cases[i][0], carry, path);
+        }
+    }
+
     /// @dev Each page is right on its own, if it may start from the zero state.
     function test_challenge_stateResetBetweenPages_isFraud() external {
         Trace memory trace = _session(260, FINISH);
@@ -98,7 +132,7 @@ contract ChallengeTest is Fixture {
         for (uint256 i; i < 4; ++i) trace.rows[256 + i] = restarted.rows[i];
         Work memory work = _work(trace);
 
-        vm.expectRevert(abi.encodeWithSelector(IEscrow.WrongTick.selector, 256));
+        vm.expectRevert(abi.encodeWithSelector(ITraceErrors.WrongTick.selector, 256));
         _prove(work);
         _claim(work);
         _challenge(work, 256);

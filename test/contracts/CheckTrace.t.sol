@@ -56,6 +56,9 @@ contract CheckTraceTest is Fixture {
         vm.assertEq(registry.maxTicks(Circuits.blank(0, 1, 4000).store(registry)), 32 * 256);
         // 1,000 columns of 122 bytes stay within 120 KiB.
         vm.assertEq(registry.maxTicks(Circuits.blank(999, 1, 1).store(registry)), 8 * 122);
+        // A challenge also carries a byte for each of the 1,000 state bits.
+        Circuit memory latches = Circuits.generate(Random(0), Circuits.Shape(0, 1, 1000, 1, 1));
+        vm.assertEq(registry.maxTicks(latches.store(registry)), 8 * 121);
     }
 
     function test_checkTrace_oneByteShortOrLong_reverts() external {
@@ -85,11 +88,56 @@ contract CheckTraceTest is Fixture {
         }
     }
 
+    /// @dev Inputs change seldom, so that columns are left out both as zeros and as repeats.
+    function testFuzz_checkTrace_shortForm_givesWhatTheFullFormGives(uint256 seed) external view {
+        Random memory random = Random(seed);
+        uint16[6] memory lengths = [100, 250, 256, 512, 600, 765];
+        Trace memory trace = Trace(circuit, new uint256[](lengths[random.below(6)]));
+        for (uint256 tick; tick < trace.rows.length; ++tick) trace.rows[tick] = (tick % 2) << 4;
+        trace.flip(random.below(trace.rows.length), random.below(4)).replay(0);
+        uint256 wrong = trace.rows.length;
+        if (random.below(2) == 0) trace.flip(wrong = random.below(wrong), trace.firstOutput());
+        (, uint256 found, bytes32 hash) = registry.checkTrace(
+            tabletId,
+            trace.rows.length,
+            trace.asShort(trace.wires())
+        );
+        vm.assertEq(abi.encode(found, hash), abi.encode(wrong, trace.hash()));
+    }
+
+    function test_checkTrace_malformedShortForm_reverts() external {
+        // Its third column, the output, is always 1.
+        _use(Circuits.blank(2, 1, 1));
+        bytes memory ones = abi.encode(type(uint256).max);
+        bytes memory first = bytes.concat(hex"0001_0002", ones);
+        (bool valid, , ) = registry.checkTrace(tabletId, 512, bytes.concat(first, hex"0000"));
+        vm.assertTrue(valid);
+
+        bytes memory wrongLength = abi.encodeWithSelector(ITraceErrors.WrongTraceLength.selector, 192);
+        _assertRefused(512, first, wrongLength);
+        _assertRefused(512, bytes.concat(first, hex"00"), wrongLength);
+        _assertRefused(512, bytes.concat(first, hex"0000_00"), wrongLength);
+        _assertRefused(512, bytes.concat(hex"ffff_0002", ones, hex"0000"), wrongLength);
+        bytes memory all = bytes.concat(hex"0003_0000", ones, hex"0001", ones, hex"0002", ones);
+        _assertRefused(512, bytes.concat(all, all), wrongLength);
+        _assertRefused(
+            256,
+            bytes.concat(hex"0001_0003", ones),
+            abi.encodePacked(ITraceErrors.ColumnOutOfRange.selector)
+        );
+        _assertRefused(255, first, abi.encodePacked(ITraceErrors.PaddingNotZero.selector));
+    }
+
     function test_checkTrace_sameBytesWithAnotherTickCount_hasAnotherHash() external view {
         bytes memory pages = new bytes(_honest().wires());
         (, , bytes32 seven) = registry.checkTrace(tabletId, 7, pages);
         (, , bytes32 eight) = registry.checkTrace(tabletId, 8, pages);
         vm.assertTrue(seven != eight);
+    }
+
+    function _assertRefused(uint256 ticks, bytes memory pages, bytes memory reason) private {
+        vm.expectRevert(reason);
+        registry.checkTrace(tabletId, ticks, pages);
     }
 
     function _assertChecks(Trace memory trace, uint256 firstWrong) private view {

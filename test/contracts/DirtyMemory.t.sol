@@ -7,7 +7,7 @@ import {IDirtyLibraries} from "./mocks/IDirtyLibraries.sol";
 import {Circuit, Circuits} from "./support/Circuits.sol";
 import {Fixture} from "./support/Fixture.sol";
 import {Random} from "./support/Random.sol";
-import {Trace, Traces} from "./support/Traces.sol";
+import {FINISH, Trace, Traces} from "./support/Traces.sol";
 import {deploy, vm} from "./support/Vm.sol";
 
 contract DirtyMemoryTest is Fixture {
@@ -19,13 +19,6 @@ contract DirtyMemoryTest is Fixture {
     function setUp() public override {
         super.setUp();
         _libraries = IDirtyLibraries(deploy("DirtyLibraries", ""));
-    }
-
-    function testFuzz_compile_dirtyMemory_givesTheRegistrysCode(uint256 seed) external {
-        Random memory random = Random(seed);
-        Circuit memory chosen = Circuits.any(random);
-        bytes memory code = _libraries.compile(_dirt(random), chosen.netlist(), chosen.nIn, chosen.nOut);
-        vm.assertEq(code, registry.describe(chosen.store(registry)).program.code);
     }
 
     function testFuzz_step_dirtyMemory_agreesWithTheReference(
@@ -43,15 +36,18 @@ contract DirtyMemoryTest is Fixture {
     function testFuzz_pages_dirtyMemory_findTheSameTicksAndHash(uint256 seed) external view {
         Random memory random = Random(seed);
         uint256 ticks = 1 + random.below(random.below(4) == 0 ? 400 : 60);
-        Trace memory trace = Traces.record(circuit, random, ticks, 0);
+        Trace memory trace = Traces.record(circuit, random, ticks, FINISH);
         Tablet memory stored = registry.describe(tabletId);
-        (uint256 wrong, bytes32 hash) = _libraries.check(_dirt(random), stored, ticks, trace.asProof(), false);
-        vm.assertEq(abi.encode(wrong, hash), abi.encode(0, trace.hash()));
+        vm.assertEq(_libraries.prove(_dirt(random), stored, ticks, trace.asProof()), trace.hash());
+        bytes memory short = trace.asShort(trace.firstOutput());
+        if (short.length < trace.asProof().length) {
+            vm.assertEq(_libraries.prove(_dirt(random), stored, ticks, short), trace.hash());
+        }
 
         uint256 tick = random.below(ticks);
         trace.flip(tick, trace.wires() - 1);
-        (wrong, hash) = _libraries.check(_dirt(random), stored, ticks, trace.asClaim(), true);
-        vm.assertEq(abi.encode(wrong, hash), abi.encode(1 << (255 - (tick % 256)), trace.hash()));
+        (uint256 wrong, bytes32 hash) = _libraries.check(_dirt(random), stored, ticks, trace.asClaim());
+        vm.assertEq(abi.encode(wrong, hash), abi.encode(tick, trace.hash()));
     }
 
     /// @dev The nonces lie on both sides of each size of their encoding, up to the most jobs that an escrow can count.

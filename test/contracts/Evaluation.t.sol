@@ -34,6 +34,39 @@ contract EvaluationTest is Fixture {
         _assertAgrees(Circuits.dense(), Random(0));
     }
 
+    /// @dev Most gates are live, and many are read by a later part, or are a result that a later part repeats.
+    /// hardhat-config: fuzz.runs = 6
+    function testFuzz_step_anyCircuitInParts_agreesWithTheReference(uint256 seed) external {
+        Random memory random = Random(seed);
+        uint256 gates = 1000 + random.below(3000);
+        uint256 nOut = 1 + random.below(random.below(2) == 0 ? 300 : gates);
+        Circuits.Shape memory shape = Circuits.Shape(
+            random.below(300),
+            nOut,
+            gates,
+            random.below(40),
+            1 + random.below(9)
+        );
+        _assertAgrees(Circuits.generate(random, shape), random);
+    }
+
+    /// @dev The most gates and inputs, with slots that all need the longer PUSH: the largest code that there can be.
+    function test_step_largestCircuits_agreeWithTheReference() external {
+        Random memory random = Random(0);
+        _assertAgrees(Circuits.generate(random, Circuits.Shape(8192, 8192, 8192, 0, 16_000)), random);
+        _assertAgrees(Circuits.generate(random, Circuits.Shape(8192, 256, 8192, 32, 3)), random);
+    }
+
+    /// @dev A rule tablet carries its digest in such gates.
+    function test_tapeout_gatesThatNothingReads_addNoCode() external {
+        Circuit memory plain = Circuits.blank(2, 1, 1);
+        plain.set(0, 2, 3);
+        Circuit memory padded = Circuits.generate(Random(0), Circuits.Shape(2, 1, 3000, 0, 5));
+        padded.set(2999, 2, 3);
+        bytes memory code = registry.describe(plain.store(registry)).program.code;
+        vm.assertEq(registry.describe(padded.store(registry)).program.code, code);
+    }
+
     /// @dev No gate computes a result, and the copies alone fill several contracts.
     function test_step_onlyLatches_agreesWithTheReference() external {
         _assertAgrees(Circuits.generate(Random(0), Circuits.Shape(8, 4000, 4000, 1, 1)), Random(1));
@@ -47,8 +80,8 @@ contract EvaluationTest is Fixture {
 
     /// @dev Each gate is read once, so without a bound the expression would overflow the stack.
     function test_step_longestChainOfGates_agreesWithTheReference() external {
-        Circuit memory chain = Circuits.blank(64, 1, 4000);
-        for (uint256 i; i < 4000; ++i) chain.set(i, 65 + i, 2 + (i % 63));
+        Circuit memory chain = Circuits.blank(64, 1, 8192);
+        for (uint256 i; i < 8192; ++i) chain.set(i, 65 + i, 2 + (i % 63));
         _assertAgrees(chain, Random(0));
     }
 

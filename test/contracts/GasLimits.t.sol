@@ -75,9 +75,41 @@ contract GasLimitsTest is Fixture {
         _assertOneOutcome(_tapeout(Circuits.any(Random(3))), 100);
     }
 
-    /// @dev Gas estimation would otherwise settle on a call that stores next to nothing.
-    function test_tapeout_partOfALargeTablet_storesAsMuchAtAnyGasLimit() external {
-        _assertOneOutcome(_tapeout(Circuits.dense()), 8);
+    /// @dev Otherwise whoever stores a tablet first could make it dear to use for good.
+    function test_tapeout_largeTabletAtAnyGasLimit_endsInTheSameCode() external {
+        Circuit memory dense = Circuits.dense();
+        bytes memory records = dense.netlist();
+        uint256 before = vm.snapshotState();
+        bytes memory expected = registry.describe(dense.store(registry)).program.code;
+        for (uint256 limit = 11_000_000; limit < 20_000_000; limit += 4_000_000) {
+            vm.revertToState(before);
+            uint256 id;
+            for (uint256 calls; id == 0 && calls < 20; ++calls) {
+                id = registry.tapeout{gas: limit}(records, dense.nIn, dense.nOut);
+            }
+            vm.assertEq(registry.describe(id).program.code, expected);
+        }
+    }
+
+    /// @dev The plan is cheap, so the call goes on to a piece of the netlist, for which it lacks the gas.
+    function test_tapeout_laterStepRunsOutOfGas_keepsTheStepsBefore() external {
+        Circuit memory dead = Circuits.blank(0, 1, 3500);
+        bytes memory records = dead.netlist();
+        uint256 deployed = vm.getNonce(address(registry));
+        vm.assertEq(registry.tapeout{gas: 4_000_000}(records, 0, 1), 0);
+        vm.assertEq(vm.getNonce(address(registry)), deployed + 1);
+        vm.assertFalse(_succeeds(_tapeout(dead), 4_000_000));
+        vm.assertEq(registry.tapeout(records, 0, 1), 2);
+    }
+
+    /// @dev After the plan, each of the three pieces of this netlist takes about 4,000,000.
+    function test_tapeout_gasTooLowForAnotherStep_isNotBurnt() external {
+        Circuit memory long = Circuits.generate(Random(0), Circuits.Shape(8, 1, 8192, 0, 9000));
+        Call memory call = _tapeout(long);
+        registry.storeStep(long.netlist(), 8, 1, "");
+        uint256 before = gasleft();
+        vm.assertTrue(_succeeds(call, 7_500_000));
+        vm.assertLe(before - gasleft(), 5_500_000);
     }
 
     function test_step_tabletInPartsAtAnyGasLimit_failsOrGivesTheSameAnswer() external {

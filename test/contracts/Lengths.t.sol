@@ -2,6 +2,7 @@
 pragma solidity 0.8.39;
 
 import {IEscrow, Status} from "../../contracts/interfaces/IEscrow.sol";
+import {ITraceErrors} from "../../contracts/interfaces/IRegistry.sol";
 import {Fixture, Work} from "./support/Fixture.sol";
 import {FINISH, PAY_FULL, Trace, Traces} from "./support/Traces.sol";
 import {vm} from "./support/Vm.sol";
@@ -62,7 +63,7 @@ contract LengthsTest is Fixture {
         _assertCredits(NATIVE, AMOUNT + BOND, 0, 0);
 
         work = _work(trace.flip(ticks - 1, circuit.nIn));
-        vm.expectRevert(abi.encodeWithSelector(IEscrow.WrongTick.selector, ticks - 1));
+        vm.expectRevert(abi.encodeWithSelector(ITraceErrors.WrongTick.selector, ticks - 1));
         _prove(work);
         _claim(work);
         _challenge(work, ticks - 1);

@@ -2,7 +2,8 @@
 pragma solidity 0.8.39;
 
 import {Errors} from "@openzeppelin/contracts/utils/Errors.sol";
-import {IEscrow, Job, NO_PIN, Status, Terms} from "../../contracts/interfaces/IEscrow.sol";
+import {IEscrow, Job, Status, Terms} from "../../contracts/interfaces/IEscrow.sol";
+import {NO_PIN} from "../../contracts/interfaces/IRegistry.sol";
 import {Circuit, Circuits} from "./support/Circuits.sol";
 import {Fixture} from "./support/Fixture.sol";
 import {Random} from "./support/Random.sol";

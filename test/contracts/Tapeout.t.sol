@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
+import {Errors} from "@openzeppelin/contracts/utils/Errors.sol";
 import {IProcessor} from "../../contracts/interfaces/IProcessor.sol";
 import {IEscrow, Terms} from "../../contracts/interfaces/IEscrow.sol";
-import {INetlistErrors, IRegistry, Tablet} from "../../contracts/interfaces/IRegistry.sol";
+import {EndingPins, INetlistErrors, IRegistry, Tablet} from "../../contracts/interfaces/IRegistry.sol";
+import {ProgramStore} from "../../contracts/ProgramStore.sol";
 import {Circuit, Circuits, LATCH} from "./support/Circuits.sol";
 import {Fixture} from "./support/Fixture.sol";
 import {Random} from "./support/Random.sol";
@@ -35,16 +37,16 @@ contract TapeoutTest is Fixture {
         vm.assertEq(registry.tapeout(records, 3, 1), 4);
     }
 
-    /// @dev Behind its STOP, a netlist of 24,575 bytes fills one contract.
+    /// @dev Behind its STOP and the address of the next, a piece of 24,555 bytes fills one contract.
     function test_tapeout_aroundTheCodeLimit_keepsEveryByte() external {
-        uint16[2][3] memory counts = [[uint16(3510), 1], [uint16(3509), 3], [uint16(3508), 5]];
+        uint16[2][3] memory counts = [[uint16(3506), 3], [uint16(3505), 5], [uint16(3504), 7]];
         for (uint256 i; i < 3; ++i) {
             Circuit memory long = Circuits.generate(
                 Random(i),
                 Circuits.Shape(4, 1, counts[i][0] + counts[i][1], 0, 4000)
             );
             for (uint256 latch; latch < counts[i][1]; ++latch) long.set(latch, 1, LATCH);
-            vm.assertEq(long.netlist().length, 24_574 + i);
+            vm.assertEq(long.netlist().length, 24_554 + i);
             _assertStored(long, long.store(registry));
         }
     }
@@ -54,7 +56,7 @@ contract TapeoutTest is Fixture {
         bytes memory records = dense.netlist();
         vm.expectEmit(address(registry));
         emit IRegistry.TabletPartlyStored(dense.hash());
-        vm.assertEq(registry.tapeout(records, dense.nIn, dense.nOut), 0);
+        vm.assertEq(registry.tapeout{gas: 13_000_000}(records, dense.nIn, dense.nOut), 0);
 
         vm.assertEq(registry.idOf(dense.hash()), 0);
         _assertNoCircuit(2);
@@ -68,10 +70,30 @@ contract TapeoutTest is Fixture {
         uint256 id;
         for (uint160 sender = 1; id == 0 && sender < 20; ++sender) {
             vm.prank(address(sender));
-            id = registry.tapeout(records, dense.nIn, dense.nOut);
+            id = registry.tapeout{gas: 13_000_000}(records, dense.nIn, dense.nOut);
         }
         _assertStored(dense, 3);
         _open(terms);
+    }
+
+    /// @dev The address of a program is its creator's with the id as nonce, whose encoding changes size at 128 and 256.
+    function test_tapeout_manyTablets_eachRunsItsOwnProgram() external {
+        for (uint32 nOut = 1; nOut < 260; ++nOut) {
+            (, bytes memory outputs) = registry.step(Circuits.blank(0, nOut, nOut).store(registry), "", "");
+            vm.assertEq(outputs[outputs.length - 1], bytes1(uint8(0xff >> (7 - ((nOut - 1) % 8)))));
+        }
+    }
+
+    function test_tapeout_programLandsElsewhere_reverts() external {
+        vm.setNonce(vm.computeCreateAddress(address(registry), 1), 9);
+        vm.expectRevert(Errors.FailedDeployment.selector);
+        registry.tapeout(NAND, 2, 1);
+    }
+
+    function test_programStore_anyoneButTheRegistry_reverts() external {
+        ProgramStore store = ProgramStore(vm.computeCreateAddress(address(registry), 1));
+        vm.expectRevert(ProgramStore.NotRegistry.selector);
+        store.deploy("");
     }
 
     function test_everyView_unknownId_reverts() external view {
@@ -115,8 +137,8 @@ contract TapeoutTest is Fixture {
     }
 
     function test_tapeout_tooManyGates_reverts() external {
-        _assertRefused(new bytes(7 * 4001), 0, 1, INetlistErrors.TooManyGates.selector, 4000);
-        vm.assertEq(Circuits.blank(0, 1, 4000).store(registry), 2);
+        _assertRefused(new bytes(7 * 8193), 0, 1, INetlistErrors.TooManyGates.selector, 8192);
+        vm.assertEq(Circuits.blank(0, 1, 8192).store(registry), 2);
     }
 
     function test_tapeout_tooManyInputs_reverts() external {
@@ -157,11 +179,14 @@ contract TapeoutTest is Fixture {
         vm.assertEq(info, sizes);
         Tablet memory described = registry.describe(id);
         vm.assertEq(abi.encode(described), bytes.concat(abi.encode(described.program), sizes));
+        (uint256 foundId, Tablet memory found) = registry.find(stored.hash());
+        vm.assertEq(abi.encode(foundId, found), abi.encode(id, described));
+        vm.assertEq(registry.hashOf(id), stored.hash());
     }
 
     function _assertNoCircuit(uint256 id) private view {
         uint256[] memory none;
-        bytes[8] memory calls = [
+        bytes[11] memory calls = [
             abi.encodeCall(IProcessor.circuitInfo, (id)),
             abi.encodeCall(IProcessor.netlist, (id)),
             abi.encodeCall(IProcessor.step, (id, "", "")),
@@ -169,6 +194,9 @@ contract TapeoutTest is Fixture {
             abi.encodeCall(IRegistry.describe, (id)),
             abi.encodeCall(IRegistry.stepLanes, (id, none, none)),
             abi.encodeCall(IRegistry.maxTicks, (id)),
+            abi.encodeCall(IRegistry.hashOf, (id)),
+            abi.encodeCall(IRegistry.descriptionOf, (id)),
+            abi.encodeCall(IRegistry.checkSession, (id, EndingPins(0, 0, 0, 0), 1, "")),
             abi.encodeCall(IRegistry.checkTrace, (id, 1, ""))
         ];
         for (uint256 i; i < calls.length; ++i) {

@@ -25,16 +25,18 @@ export const AWKWARD_TABLETS = {
   "exactly 256 pins of each kind": (random) => randomTablet(random, { nIn: 256, nOut: 256, nState: 256, nand: 300 }),
   "more than 256 pins": (random) => randomTablet(random, { nIn: 300, nOut: 257, nState: 270, nand: 400 }),
   "more than 512 pins": (random) => randomTablet(random, { nIn: 769, nOut: 520, nState: 513, nand: 600 }),
-  "the most gates": (random) => randomTablet(random, { nIn: 64, nOut: 64, nState: 100, nand: 3900, reach: 50 }),
+  "4,000 gates": (random) => randomTablet(random, { nIn: 64, nOut: 64, nState: 100, nand: 3900, reach: 50 }),
 };
 
 /** The tablets that cost the most to store and to evaluate. */
 export const LARGEST_TABLETS = {
-  "4,000 outputs of 8,192 inputs": () => patternTablet(8192, 4000, 4000, (i) => nand(2 + 2 * i, 3 + 2 * i)),
-  "4,000 LATCH records that are all outputs": () => patternTablet(8192, 4000, 4000, (i) => latch(2 + 2 * i)),
-  "two words of state beside 3,840 outputs": () =>
-    patternTablet(8192, 3840, 4000, (i) => (i < 3488 ? nand(2 + 2 * i, 3 + 2 * i) : latch(2 + 2 * i))),
+  "8,192 outputs of 8,192 inputs": () => patternTablet(8192, 8192, 8192, (i) => nand(2 + i, 2 + ((i + 99) % 8192))),
+  "8,192 LATCH records that are all outputs": () => patternTablet(8192, 8192, 8192, (i) => latch(2 + i)),
+  "half LATCH records and half gates, all outputs": () =>
+    patternTablet(8192, 8192, 8192, (i) => (i < 4096 ? nand(2 + 2 * i, 3 + 2 * i) : latch(8194 + i - 4096))),
   // Each gate is read twice, the second time as late as can be, so none is inlined and few slots are reused.
-  "4,000 gates that all need a slot": () =>
-    patternTablet(40, 4, 4000, (i) => nand(41 + i, i < 2000 ? 2 + (i % 40) : 42 + i - 2000)),
+  "8,192 gates that all need a slot": () =>
+    patternTablet(40, 4, 8192, (i) => nand(41 + i, i < 4096 ? 2 + (i % 40) : 42 + i - 4096)),
+  "a full program among 7,500 gates that nothing reads": () =>
+    patternTablet(8192, 4, 8192, (i) => (i < 7500 ? nand(2 + i, 3 + i) : nand(8193 + i, 2 + i))),
 };

@@ -2,7 +2,7 @@ import { TabletError } from "../../src/errors.ts";
 import { formatCount } from "../../src/format.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 
-/** The registry stores at most 4,000 gates. */
+/** The registry stores at most 8,192 gates. */
 export const MAX_PAGE_GATES = 50_000;
 export const MAX_TABLET_FILE_BYTES = 8 << 20;
 export const MAX_TRACE_FILE_BYTES = 256 << 20;

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { connect } from "../../chain/connect.ts";
 import { keepingRecords } from "../../chain/send.ts";
+import { hasDescription } from "../../chain/description.ts";
 import { deployTablet } from "../../files/deployments.ts";
 import { loadTablet } from "../../files/tablets.ts";
 import { formatCount, plural } from "../../format.ts";
@@ -36,6 +37,7 @@ export function register(command: Command): void {
             : []),
           stored,
           `Read ${plural(bytes, "byte")} back${tablet.refs.length ? ", with REF records inlined" : ""}: they are the same.`,
+          ...(hasDescription(readBack) ? [`Its ${readBack.rules ? "rules" : "pin names"} are published with it.`] : []),
           ...table(
             [
               ["tablet", `${registry}:${id}`],

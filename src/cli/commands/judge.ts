@@ -36,7 +36,11 @@ async function prepareSigning(
   const { contracts, job } = await locateJob(options, id);
   await checkBrief(job, taskPath, task, options.brief);
   note(await describeSigning(contracts, job));
-  const file = await readSessionFile(trace, job.id, await fetchNamedTablet(contracts, job.terms.tablet, options));
+  const file = await readSessionFile(
+    trace,
+    job.id,
+    await fetchNamedTablet(contracts, job.terms.tablet, options, job.terms.client),
+  );
   const judge = await signerFor(contracts.client, options);
   return async (grading) =>
     writeVerdictFile(out, await signGrading(contracts, judge, job, { file, grading }, options.data));

@@ -43,7 +43,7 @@ export function sendingCommand(parent: Command, name: string, summary: string): 
 /** Connects, and reads a job and its tablet. */
 export async function jobContext(id: string, options: ContractOptions): Promise<JobContext> {
   const { contracts, job } = await locateJob(options, id);
-  return { contracts, job, tablet: await fetchNamedTablet(contracts, job.terms.tablet, options) };
+  return { contracts, job, tablet: await fetchNamedTablet(contracts, job.terms.tablet, options, job.terms.client) };
 }
 
 /** Runs `act` with the signer. Under `--from` it stops at the first transaction, and prints that instead. */

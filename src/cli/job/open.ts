@@ -8,6 +8,7 @@ import { type JobPins, NO_PIN } from "../../chain/terms.ts";
 import { formatAmount, NATIVE, parseAmount, readToken, type Token } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
 import { quote, TabletError, within } from "../../errors.ts";
+import { hasDescription } from "../../chain/description.ts";
 import { fetchNamedTablet } from "../../files/deployments.ts";
 import { hashFile } from "../../files/io.ts";
 import { loadTablet } from "../../files/tablets.ts";
@@ -49,7 +50,10 @@ function parsePins(tablet: Tablet, text: string): JobPins {
 async function offerOf(contracts: Contracts, token: Token, options: Options): Promise<JobOffer> {
   const { client } = contracts;
   const loaded = await loadTablet(options.tablet, options);
-  const tablet = parseLocation(options.tablet) ? await fetchNamedTablet(contracts, loaded.hash, options) : loaded;
+  const tablet =
+    parseLocation(options.tablet) && !hasDescription(loaded)
+      ? await fetchNamedTablet(contracts, loaded.hash, options)
+      : loaded;
   const amount = (flag: "amount" | "partial" | "bond"): bigint | undefined => {
     const text = options[flag];
     return text === undefined ? undefined : within(`--${flag}`, () => parseAmount(text, token));

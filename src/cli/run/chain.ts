@@ -49,7 +49,7 @@ async function judgeFor(client: Client, options: RunChainOptions): Promise<Signe
 export async function partiesOf(id: string, named: Tablet | undefined, options: RunChainOptions): Promise<JobParties> {
   const { contracts, job } = await locateJob(options, id);
   const { client } = contracts;
-  const own = await fetchNamedTablet(contracts, job.terms.tablet, options);
+  const own = await fetchNamedTablet(contracts, job.terms.tablet, options, job.terms.client);
   const [worker, judge] = [await signerFor(client, options), await judgeFor(client, options)];
   const parties = { contracts, job, tablet: named ?? own, worker, judge };
   if (options.resume && job.status === "paid") return parties;

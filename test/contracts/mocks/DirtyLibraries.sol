@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {Tablet} from "../../../contracts/interfaces/IRegistry.sol";
-import {Budget} from "../../../contracts/lib/CodeStore.sol";
-import {Compiler} from "../../../contracts/lib/Compiler.sol";
-import {Graphs} from "../../../contracts/lib/Graph.sol";
-import {Page, Pages} from "../../../contracts/lib/Pages.sol";
+import {LowLevelCall} from "@openzeppelin/contracts/utils/LowLevelCall.sol";
+import {EndingPins, Tablet} from "../../../contracts/interfaces/IRegistry.sol";
+import {Pages} from "../../../contracts/lib/Pages.sol";
 import {Programs} from "../../../contracts/lib/Programs.sol";
 import {StoredTerms, TermsStore} from "../../../contracts/lib/TermsStore.sol";
 import {IDirtyLibraries} from "./IDirtyLibraries.sol";
 
 contract DirtyLibraries is IDirtyLibraries {
-    using Pages for Page;
-
     error MemoryOverwritten();
 
     /// @dev Fills scratch memory and `size` bytes of free memory. The first free word is allocated, and must survive.
@@ -22,19 +18,6 @@ contract DirtyLibraries is IDirtyLibraries {
         _;
         bytes memory empty; // Its length is the zero slot.
         require(canary[0] == dirt && empty.length == 0, MemoryOverwritten());
-    }
-
-    function compile(
-        bytes32 dirt,
-        bytes calldata netlist,
-        uint256 nIn,
-        uint256 nOut
-    ) external dirty(dirt, 1 << 17) returns (bytes memory) {
-        return
-            Compiler.compile(
-                Graphs.read(netlist, nIn, nOut),
-                Budget({gasAtStart: gasleft(), used: false, exhausted: false})
-            );
     }
 
     function writeAndRead(
@@ -53,19 +36,27 @@ contract DirtyLibraries is IDirtyLibraries {
         bytes calldata state,
         bytes calldata inputs
     ) external view dirty(dirt, 1 << 13) returns (bytes memory) {
-        return Programs.step(program, state, inputs);
+        Programs.step(program, state, inputs);
+        return LowLevelCall.returnData();
     }
 
     function check(
         bytes32 dirt,
         Tablet memory tablet,
         uint256 ticks,
-        bytes calldata trace,
-        bool withOutputs
-    ) external view dirty(dirt, 1 << 14) returns (uint256 wrong, bytes32 traceHash) {
-        Page memory page = Pages.first(tablet, ticks, trace, withOutputs);
-        do wrong |= page.wrongTicks(); while (page.next(trace));
-        traceHash = page.traceHash();
+        bytes calldata trace
+    ) external view dirty(dirt, 1 << 14) returns (uint256 firstWrongTick, bytes32 traceHash) {
+        return Pages.check(tablet, ticks, trace);
+    }
+
+    function prove(
+        bytes32 dirt,
+        Tablet memory tablet,
+        uint256 ticks,
+        bytes calldata trace
+    ) external view dirty(dirt, 1 << 14) returns (bytes32 traceHash) {
+        uint16 pin = tablet.nOut - 4;
+        (traceHash, , ) = Pages.admit(tablet, EndingPins(pin, pin + 1, pin + 2, pin + 3), ticks, trace, true);
     }
 
     function _soil(bytes32 dirt, uint256 size) private pure {

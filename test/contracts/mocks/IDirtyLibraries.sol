@@ -7,8 +7,6 @@ import {StoredTerms} from "../../../contracts/lib/TermsStore.sol";
 /// @notice Runs the libraries' assembly over memory that is full of `dirt`, as it may be after any earlier code.
 /// @dev Suites import only this, since the libraries do not compile with their settings.
 interface IDirtyLibraries {
-    function compile(bytes32 dirt, bytes calldata netlist, uint256 nIn, uint256 nOut) external returns (bytes memory);
-
     function writeAndRead(
         bytes32 dirt,
         StoredTerms calldata stored,
@@ -22,12 +20,18 @@ interface IDirtyLibraries {
         bytes calldata inputs
     ) external view returns (bytes memory);
 
-    /// @return wrong The wrong lanes of all pages together.
     function check(
         bytes32 dirt,
         Tablet memory tablet,
         uint256 ticks,
-        bytes calldata trace,
-        bool withOutputs
-    ) external view returns (uint256 wrong, bytes32 traceHash);
+        bytes calldata trace
+    ) external view returns (uint256 firstWrongTick, bytes32 traceHash);
+
+    /// @dev The tablet's last four outputs end its sessions.
+    function prove(
+        bytes32 dirt,
+        Tablet memory tablet,
+        uint256 ticks,
+        bytes calldata trace
+    ) external view returns (bytes32 traceHash);
 }

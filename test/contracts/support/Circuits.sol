@@ -73,7 +73,7 @@ library Circuits {
         set(circuit, 5, 2 + circuit.nIn + 4, LATCH);
     }
 
-    /// @notice A circuit of the most gates, all of them outputs: too large for one contract or one transaction.
+    /// @notice A circuit whose gates are all outputs: too large for one contract or one transaction.
     function dense() internal pure returns (Circuit memory) {
         return generate(Random(1), Shape(64, 4000, 4000, 8, 4000));
     }

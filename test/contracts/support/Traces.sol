@@ -73,6 +73,32 @@ library Traces {
         return _encode(trace, firstOutput(trace));
     }
 
+    /// @notice The short form of the first `count` columns, whether or not it is shorter.
+    function asShort(Trace memory trace, uint256 count) internal pure returns (bytes memory pages) {
+        bytes memory before;
+        for (uint256 i; i < _pages(trace); ++i) {
+            bytes memory columns = _columns(trace.rows, i, count);
+            if (i == 0 || trace.rows.length < 256 * (i + 1)) before = new bytes(columns.length);
+            pages = bytes.concat(pages, _changes(before, columns, columns.length / count));
+            before = columns;
+        }
+    }
+
+    /// @notice A page as a challenge's two lists, whether or not they are shorter.
+    function shortPage(Trace memory trace, uint256 index) internal pure returns (bytes memory) {
+        bytes memory given = _columns(trace.rows, index, firstOutput(trace));
+        uint256 width = given.length / firstOutput(trace);
+        uint256[] memory claimed = new uint256[](trace.rows.length);
+        uint256[] memory right = new uint256[](trace.rows.length);
+        for (uint256 tick = 256 * index; tick < 256 * (index + 1) && tick < right.length; ++tick) {
+            claimed[tick] = trace.rows[tick] >> firstOutput(trace);
+            right[tick] = rightRow(trace, tick) >> firstOutput(trace);
+        }
+        uint256 nOut = trace.circuit.nOut;
+        bytes memory outputs = _changes(_columns(right, index, nOut), _columns(claimed, index, nOut), width);
+        return bytes.concat(_changes(new bytes(given.length), given, width), outputs);
+    }
+
     function page(Trace memory trace, uint256 index) internal pure returns (bytes memory) {
         return _columns(trace.rows, index, wires(trace));
     }
@@ -112,6 +138,24 @@ library Traces {
 
     function _encode(Trace memory trace, uint256 count) private pure returns (bytes memory pages) {
         for (uint256 i; i < _pages(trace); ++i) pages = bytes.concat(pages, _columns(trace.rows, i, count));
+    }
+
+    function _changes(
+        bytes memory before,
+        bytes memory columns,
+        uint256 width
+    ) private pure returns (bytes memory list) {
+        uint16 count;
+        for (uint256 wire; wire * width < columns.length; ++wire) {
+            bytes memory column = new bytes(width);
+            bool changed;
+            for (uint256 i; i < width; ++i) {
+                column[i] = columns[wire * width + i];
+                if (column[i] != before[wire * width + i]) changed = true;
+            }
+            if (changed) (list, count) = (abi.encodePacked(list, uint16(wire), column), count + 1);
+        }
+        return abi.encodePacked(count, list);
     }
 
     function _columns(uint256[] memory rows, uint256 index, uint256 count) private pure returns (bytes memory columns) {
