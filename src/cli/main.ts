@@ -8,32 +8,45 @@ interface CommandModule {
   register: (command: Command) => void;
 }
 
-const COMMANDS: Record<string, string> = {
-  demo: "tell the whole story on a chain of its own",
-  init: "write starter rules for the agents in a project",
-  chain: "run a local chain, or move its clock on",
-  deploy: "store a tablet on chain and read it back",
-  read: "read a tablet from any TAP-02 processor",
-  info: "show a tablet's sizes, hashes, pins and rules",
-  step: "evaluate one tick",
-  record: "run observations into a trace",
-  verify: "replay traces and explain the first bad tick",
-  key: "make a keystore, or show its address",
-  job: "open, grade, prove, claim, challenge and settle jobs",
-  watch: "challenge every bad claim",
-  build: "turn a rule file or Verilog into a tablet",
-  diff: "prove that new rules are no looser than old ones",
-  optimize: "search for a smaller equivalent tablet",
-  equiv: "prove two tablets equivalent",
-  check: "prove a tablet's safety properties",
-  explore: "find reachable states and the longest session",
-  serve: "run the gateway",
-  sessions: "list the gateway's sessions, or explain one",
-  anchor: "write a session's hash-chain head and length on chain",
-  run: "drive a model under a tablet",
-  judge: "run a task's judge on a deliverable, and sign its grade",
-  hooks: "connect a coding agent to the gateway",
-  ui: "serve the simulator, or write it as one file",
+/** The commands, by what people come to do. */
+const GROUPS: Record<string, Record<string, string>> = {
+  "See it work:": {
+    demo: "store a tablet, pay three sessions and catch a cheat, on a chain of its own",
+    ui: "open the browser page, or write it as one file",
+  },
+  "Hold your agents to rules:": {
+    init: "write starter rules for a project",
+    hooks: "connect Claude Code, Codex or pi to the rules",
+    sessions: "list what agents did, or explain one session",
+    build: "compile rules or a circuit to a tablet, and prove the rules",
+    diff: "prove that new rules grant nothing that the old ones refuse",
+    serve: "run the gateway yourself, with a judge, a budget or another tablet",
+  },
+  "Hire, work and judge:": {
+    job: "open a job, fetch its work, be paid, or dispute it",
+    run: "have a model do a task or a job",
+    judge: "grade a deliverable, or run a judge's service",
+    watch: "challenge bad claims unattended",
+    key: "make a keystore, or show its address",
+  },
+  "Use a chain:": {
+    chain: "run a local chain, or move its clock on",
+    deploy: "store a tablet on chain",
+    read: "fetch a tablet from a chain",
+    anchor: "fix a session's record on chain",
+  },
+  "Check tablets and sessions:": {
+    verify: "replay a session, and explain its refusals or its first wrong tick",
+    info: "show a tablet's sizes, hashes, pins and rules",
+    step: "evaluate one tick",
+    record: "turn a list of inputs into a session",
+  },
+  "Design circuits:": {
+    optimize: "search for a smaller equivalent tablet",
+    equiv: "prove two tablets equivalent",
+    check: "prove a tablet's safety properties",
+    explore: "find reachable states and the longest session",
+  },
 };
 
 const manifest = createRequire(import.meta.url)("../../package.json") as { version: string; description: string };
@@ -50,11 +63,14 @@ process.stdout.on("error", (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  for (const [name, summary] of Object.entries(COMMANDS)) {
-    const command = program.command(name).description(summary);
-    // Only the chosen command is loaded, which keeps start-up near that of Node itself.
-    if (name === chosen) ((await import(`./commands/${name}.ts`)) as CommandModule).register(command);
+  for (const [group, commands] of Object.entries(GROUPS)) {
+    for (const [name, summary] of Object.entries(commands)) {
+      const command = program.command(name).description(summary).helpGroup(group);
+      // Only the chosen command is loaded, which keeps start-up near that of Node itself.
+      if (name === chosen) ((await import(`./commands/${name}.ts`)) as CommandModule).register(command);
+    }
   }
+  program.commandsGroup("Help:").helpCommand(true);
   await program.parseAsync();
 } catch (error) {
   const json = args.includes("--json");

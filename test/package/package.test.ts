@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect } from "chai";
@@ -6,8 +6,8 @@ import { build } from "esbuild";
 import { ROOT, scratch, start } from "../support/cli.ts";
 import { succeeds } from "../support/expect.ts";
 
-const MANUAL = readFileSync(join(ROOT, "docs/library.md"), "utf8");
-const example = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(MANUAL)[1];
+const example = (language, page = "library") =>
+  new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, "s").exec(readFileSync(join(ROOT, `docs/${page}.md`), "utf8"))[1];
 const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const ENTRY_POINTS = Object.keys(exports)
   .filter((key) => exports[key].endsWith(".js"))
@@ -61,6 +61,43 @@ async function install(node, spec, allowScripts = {}) {
       "LICENSE",
     ]);
     expect(files.filter((path) => /^(test|src|scripts|web)\//.test(path))).to.deep.equal([]);
+  });
+
+  describe("as agent-tablet-core", () => {
+    let cwd;
+    const run = (node, ...args) => passes(start(node, args, { cwd }));
+    before(async () => {
+      const printed = await npm(process.execPath, ROOT, "run", "-s", "pack:core");
+      expect(printed).to.match(/^\/.*agent-tablet-core-[\d.]+\.tgz\n$/);
+      cwd = await install(nodes[20], printed.trim());
+      rmSync(printed.trim());
+    });
+
+    it("takes at most 70 MB, and loads each entry point on Node 20", async () => {
+      const all = readdirSync(join(cwd, "node_modules"), { recursive: true, withFileTypes: true });
+      const sizes = all.filter((it) => it.isFile()).map((it) => statSync(join(it.parentPath, it.name)).size);
+      expect(sizes.reduce((a, b) => a + b)).to.be.within(1e6, 70e6);
+      const imports = ["netlist", "trace", "chain", "abi"].map((name) => `import "agent-tablet-core/${name}";`);
+      await run(nodes[20], "--input-type=module", "-e", imports.join(""));
+    });
+
+    it("lets a fresh Hardhat project deploy the contracts, and compile them", async () => {
+      const settings = JSON.parse(example("json", "core"));
+      const compiler = { version: "0.8.39", path: join(ROOT, "node_modules/solc/soljson.js"), settings };
+      const npmFilesToBuild = ["Escrow", "Registry"].map((name) => `agent-tablet-core/contracts/${name}.sol`);
+      symlinkSync(join(ROOT, "node_modules/hardhat"), join(cwd, "node_modules/hardhat"));
+      writeFileSync(
+        join(cwd, "hardhat.config.js"),
+        `export default ${JSON.stringify({ solidity: { ...compiler, npmFilesToBuild } })};`,
+      );
+      writeFileSync(join(cwd, "example.js"), example("js", "core"));
+      const hardhat = join(cwd, "node_modules/hardhat/dist/src/cli.js");
+      expect(await run(process.execPath, hardhat, "run", "example.js")).to.match(/^finish, pay=2$/m);
+      expect(readdirSync(join(cwd, "artifacts/agent-tablet-core/contracts"))).to.include.members([
+        "Escrow.sol",
+        "Registry.sol",
+      ]);
+    });
   });
 
   for (const [source, version] of ["a tarball", "a git URL"].flatMap((from) => [

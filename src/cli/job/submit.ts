@@ -33,8 +33,8 @@ export function registerSubmitting(parent: Command): void {
       .option("--force", "skip the replay, to rehearse a dispute")
       .action(async (id: string, file: string, options: JobOptions & { verdict: string; force?: boolean }) => {
         const context = await jobContext(id, options);
-        const { contracts, job, tablet } = context;
-        const { trace } = await readTraceFile(file, tabletChooser(tablet));
+        const { contracts, job } = context;
+        const { trace, tablet } = await readTraceFile(file, tabletChooser(context.tablet));
         const submission = { trace, tablet, verdict: await readVerdictFile(options.verdict), force: options.force };
         await asSigner(contracts, options, async (signer) => {
           await reportChange(context, options, await submit(contracts, signer, job, submission), describe);
