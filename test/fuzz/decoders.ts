@@ -1,6 +1,7 @@
 // Feeds one decoder damaged and outsized files. As a program, so that its memory can be capped.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { encodeDescription, withDescription } from "../../src/chain/description.ts";
 import { parseVerdict } from "../../src/chain/verdict-file.ts";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
@@ -20,8 +21,10 @@ import { parseRules } from "../../src/rules/parse.ts";
 import { STARTER_RULES } from "../../src/rules/starter.ts";
 import { parseTraceFile } from "../../src/trace/file.ts";
 import { recordObservations } from "../../src/trace/observations.ts";
+import { decodePages, packPages } from "../../src/trace/pages.ts";
 import { verifyTrace } from "../../src/trace/verify.ts";
 import { seeded } from "../support/circuits.ts";
+import { longestSession } from "../support/sessions.ts";
 
 const v3 = bundledTablet("agents-v3");
 const sample = (path) => readFileSync(join(import.meta.dirname, "../..", path));
@@ -34,7 +37,11 @@ const COMMAND = `f() { git -C "$1" push -u "\${2:-origin}"; }; d=$(mktemp -d) &&
 for a in {a,b}*.ts; do sed -i s/a/b/ "\${a%.ts}" 2>&1 | tee -a $d/log; done; find . -name '*.o' -exec cp {} .. \\;
 curl -d @a https://a.test/x?y | xargs -I{} sudo sh -c 'tar cf - {}' && bash <<E\nnpx jest; f $((1+2)) <(ls)\nE`;
 
+const described = createTablet({ ...compileRules(parseRules(STARTER_RULES)), rules: undefined });
+
 export const DECODERS = {
+  description: [encodeDescription(described), (bytes) => withDescription(described, bytes)],
+  "short pages": [packPages(longestSession(v3), "claim"), (bytes) => decodePages(v3, 2041, bytes)],
   "shell command": [
     Buffer.from(COMMAND),
     (bytes) => {

@@ -9,8 +9,8 @@ export const startHardhat = (args, env = {}) =>
   });
 
 /** `hardhat node` on a free port. */
-export async function startHardhatNode() {
-  const node = startHardhat(["node", "--hostname", "127.0.0.1", "--port", "0"]);
+export async function startHardhatNode(args = []) {
+  const node = startHardhat(["node", ...args, "--hostname", "127.0.0.1", "--port", "0"]);
   const [url] = await node.waitFor(/http:\/\/127\.0\.0\.1:\d+/);
   return { url, stop: node.stop };
 }

@@ -3,13 +3,13 @@ import fc from "fast-check";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { getBit, setBit } from "../../src/netlist/bits.ts";
 import { SMALL_GATES } from "../../src/netlist/kernel.ts";
-import { decodePages, encodePages, traceHash } from "../../src/trace/pages.ts";
+import { decodePages, decodeProof, encodePages, packPages, traceHash } from "../../src/trace/pages.ts";
 import { findPayment } from "../../src/trace/payable.ts";
 import { columnBits, recordTrace, sliceTrace, tickAt } from "../../src/trace/trace.ts";
 import { createVerifier, describeVerification, verifyTrace } from "../../src/trace/verify.ts";
 import { patternTablet } from "../support/awkward.ts";
 import { randomSession, randomTablet, referenceStep, seeded } from "../support/circuits.ts";
-import { session } from "../support/sessions.ts";
+import { longestSession, session } from "../support/sessions.ts";
 
 const sessions = fc
   .record({
@@ -98,6 +98,32 @@ describe("pages", () => {
       ({ tablet, trace }) =>
         void expect(decodePages(tablet, trace.ticks, encodePages(trace, "claim"))).to.deep.equal(trace),
     );
+  });
+
+  it("decode from their cheaper form, which leaves out columns that are zero or repeat", () => {
+    let short = 0;
+    holds(({ random, tablet, trace }) => {
+      const rows = [0, 1].map(() => tickAt(trace, random(trace.ticks)).inputs);
+      const steady = recordTrace(
+        tablet,
+        Array.from({ length: 3 * trace.ticks }, (_, tick) => rows[Number(tick > 300)]),
+      );
+      for (const each of [trace, steady]) {
+        expect(decodePages(tablet, each.ticks, packPages(each, "claim"))).to.deep.equal(each);
+        expect(decodeProof(tablet, each.ticks, packPages(each, "proof"))).to.deep.equal(each);
+        if (packPages(each, "proof").length < encodePages(each, "proof").length) short++;
+      }
+    });
+    expect(short).to.be.above(10);
+  });
+
+  it("are refused in a short form that is cut, padded or names no column", () => {
+    const trace = longestSession(bundledTablet("agents-v3"));
+    const short = packPages(trace, "claim");
+    for (const bytes of [short.subarray(0, -1), Uint8Array.of(...short, 0), new Uint8Array(0)]) {
+      expect(() => decodePages(trace, trace.ticks, bytes)).to.throw(/pages of 2041 ticks take 14336 bytes/);
+    }
+    expect(() => decodePages(trace, trace.ticks, short.with(3, 56))).to.throw(/none has the number 56/);
   });
 
   it("hash differently after any change of an input, a state, an output or the length", () => {

@@ -19,7 +19,7 @@ export function register(command: Command): void {
       const { tablet, refusal } = await readDescription(client, location, await readBareTablet(client, location));
       if (refusal) note(`note: what was published with this id is left out: ${refusal}`);
       if (options.out) await saveTablet(options.out, tablet);
-      report(options, { ...tabletJson(tablet), rules: tablet.rules }, [
+      report(options, tabletJson(tablet), [
         ...tabletLines(tablet),
         ...(tablet.rules ? ["Its rules were published with it, and compile to this netlist."] : []),
         options.out ? `Saved to ${options.out}.` : "Save it with --out FILE, or print its bytes with --json.",
