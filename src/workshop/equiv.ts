@@ -24,7 +24,7 @@ export interface Equivalence {
   equivalent: boolean;
   /** A row on which they differ, with as few bits set as were easy to clear. */
   counterexample?: Row;
-  /** Set instead of a counterexample if the pins differ in number or order: `23 state bits against 25`. */
+  /** Set instead of a counterexample if the pins differ in number, order or patterns: `23 state bits against 25`. */
   mismatch?: string;
 }
 
@@ -50,6 +50,12 @@ function orderMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | undef
   return undefined;
 }
 
+/** The gates of two rule files can agree while their pins stand for different calls. */
+function patternMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | undefined {
+  const [ours, theirs] = [a, b].map((it) => ("rules" in it ? JSON.stringify(it.rules?.events) : undefined));
+  return ours && theirs && ours !== theirs ? "their events have different patterns" : undefined;
+}
+
 async function solve(
   miter: Miter,
   what: string,
@@ -71,7 +77,7 @@ export async function proveEquivalent(
   b: Circuit | Tablet,
   options: EquivalenceOptions = {},
 ): Promise<Equivalence> {
-  const mismatch = shapeMismatch(a, b) || orderMismatch(a, b);
+  const mismatch = shapeMismatch(a, b) || (orderMismatch(a, b) ?? patternMismatch(a, b));
   if (mismatch) return { equivalent: false, mismatch };
   const miter = miterOf(toLogic(a), toLogic(b));
   const bits = await (options.exhaustive ? enumerateRows(a, b, options) : solve(miter, "the two tablets", options));

@@ -7,7 +7,7 @@ import { sampleRules } from "../../scripts/bench/proofs.ts";
 import { createTablet, encodeRecords, nandCount, step, toHex, zeroState } from "../../src/netlist/index.ts";
 import { compileRules, decisionOf, describeMoment, inputsOf, parseRules } from "../../src/rules/index.ts";
 import { layoutOf } from "../../src/rules/pins.ts";
-import { buildRules, diffRules, optimizeTablet, proveRules } from "../../src/workshop/index.ts";
+import { buildRules, diffRules, optimizeTablet, proveEquivalent, proveRules } from "../../src/workshop/index.ts";
 import { reviewRules } from "../../src/workshop/rules/build.ts";
 import { ROOT, scratch } from "../support/cli.ts";
 import { END, PROMPT, randomRules, tabletOf, TEAM, withRules } from "./support.ts";
@@ -113,6 +113,12 @@ describe("proving rules", () => {
   it("fails for a count that is wrong only after 70,000 calls", async () => {
     const [stated, built] = [70_000, 70_001].map((count) => withRules(`cap: { deny: call, beyond: ${count} }`));
     expect(await failure(proveRules(tabletOf(built), parseRules(stated)))).to.contain("does not keep the rule cap");
+  });
+
+  it("calls two tablets equivalent only if their patterns are the same", async () => {
+    const [team, reworded, other] = [TEAM, TEAM.replace("pull", "merge"), TEAM.replace("wget", "nc")].map(tabletOf);
+    expect(await proveEquivalent(team, reworded)).to.deep.equal({ equivalent: true });
+    expect(await proveEquivalent(team, other)).to.include({ equivalent: false });
   });
 
   it("leaves the tablet, and so its digest, as it is when optimizing", async () => {
