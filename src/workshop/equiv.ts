@@ -52,7 +52,8 @@ function orderMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | undef
 
 /** The gates of two rule files can agree while their pins stand for different calls. */
 function patternMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | undefined {
-  const [ours, theirs] = [a, b].map((it) => ("rules" in it ? JSON.stringify(it.rules?.events) : undefined));
+  if (!("pins" in a && "pins" in b)) return undefined;
+  const [ours, theirs] = [a, b].map(({ rules }) => rules && JSON.stringify(rules.events));
   return ours && theirs && ours !== theirs ? "their events have different patterns" : undefined;
 }
 

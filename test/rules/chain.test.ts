@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
+import { sampleRules } from "../../scripts/bench/proofs.ts";
 import { auditClaim, challengeJob } from "../../src/chain/dispute.ts";
 import { getJob } from "../../src/chain/jobs.ts";
 import { stepOnChain } from "../../src/chain/processor.ts";
@@ -55,6 +56,14 @@ describe("rules on chain", () => {
       verdict: await gradeJob(contracts, judge, job, trace, { grade: 2 }),
     });
     expect((await getJob(contracts, job.id)).status).to.equal("paid");
+  });
+
+  it("stores and steps 200 rules", async () => {
+    const tablet = tabletOf(sampleRules(200));
+    const { id } = await storeTablet(world.contracts, world.client, tablet);
+    const location = { cpu: world.contracts.registry, id };
+    const { outputs } = await stepOnChain(world.node, location, zeroState(tablet), inputsOf(tablet, call("e198")));
+    expect(decisionOf(tablet, outputs)).to.nested.include({ action: "deny", "rule.name": "r198" });
   });
 
   it("catches a claim that hides the refusal, at its tick", async () => {
