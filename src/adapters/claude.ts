@@ -1,5 +1,5 @@
 import { digestOf } from "../journal/hash-chain.ts";
-import { signed } from "./denial.ts";
+import { labelled } from "./denial.ts";
 import { commonHooks, commonReply, type HookClient, type HookInput } from "./hook-client.ts";
 
 /** `source` is often missing, and then a subagent's notice is known only by how it begins. */
@@ -37,7 +37,7 @@ export const claude: HookClient = {
     const halts = decision.action === "halt" && hook !== "SessionEnd" && hook !== "UserPromptSubmit";
     return {
       ...commonReply(hook, decision),
-      ...(halts && { continue: false, stopReason: signed(decision.message ?? "") }),
+      ...(halts && { continue: false, stopReason: labelled(decision.message ?? "") }),
     };
   },
 };

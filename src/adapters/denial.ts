@@ -1,7 +1,7 @@
 import type { JsonObject } from "../netlist/json.ts";
 
 /** Marks our words among those of a client. */
-export function signed(message: string): string {
+export function labelled(message: string): string {
   return `agent-tablet: ${message}`;
 }
 
@@ -16,7 +16,7 @@ export function denial(message: string, permissionDecision: "deny" | "ask" = "de
     hookSpecificOutput: {
       hookEventName: "PreToolUse",
       permissionDecision,
-      permissionDecisionReason: signed(message),
+      permissionDecisionReason: labelled(message),
     },
   };
 }

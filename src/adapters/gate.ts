@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.ts";
-import { askGateway, callGateway, DECISION_TIMEOUT_MS, type GatewayAddress, JUDGE_WAIT_MS } from "../gateway/call.ts";
+import { callGateway, DECISION_TIMEOUT_MS, type GatewayAddress, JUDGE_WAIT_MS } from "../gateway/call.ts";
+import { askGateway } from "../gateway/launch.ts";
 import type { AgentEvent, GateDecision } from "../govern/events.ts";
 import { parseObject } from "../netlist/json.ts";
 import { undecided } from "./denial.ts";

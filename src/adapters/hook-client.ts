@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { EventBody, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import { isObject, type JsonObject } from "../netlist/json.ts";
-import { denial, signed } from "./denial.ts";
+import { denial, labelled } from "./denial.ts";
 
 /** The fields of a hook's input that the adapters read. Claude Code and Codex share their names. */
 export const hookInput = z.looseObject({
@@ -88,8 +88,8 @@ export function commonHooks(tools: ToolNames, canAsk = false): HookClient["hooks
 
 /** The replies that mean the same in both clients: a notice, and the refusal of a tool, a prompt or a stop. */
 export function commonReply(hook: string, { action, message = "" }: GateDecision): JsonObject {
-  if (action === "proceed" || hook === "SessionEnd") return message ? { systemMessage: signed(message) } : {};
+  if (action === "proceed" || hook === "SessionEnd") return message ? { systemMessage: labelled(message) } : {};
   if (hook === "PreToolUse") return denial(message, action === "ask" ? "ask" : "deny");
   const blocks = hook === "UserPromptSubmit" || (hook === "Stop" && action === "refuse");
-  return blocks ? { decision: "block", reason: signed(message) } : {};
+  return blocks ? { decision: "block", reason: labelled(message) } : {};
 }

@@ -1,8 +1,8 @@
 // The command that Claude Code and Codex run when the hook script finds no gateway, and that release 0.1.0 installed
 // for every event. It loads nothing but what one request needs, and leaves all understanding to the gateway.
 import { messageOf } from "../errors.ts";
-import { askGateway } from "../gateway/call.ts";
-import { denial, signed, undecided } from "./denial.ts";
+import { askGateway } from "../gateway/launch.ts";
+import { denial, labelled, undecided } from "./denial.ts";
 
 const [client, hook, ...flags] = process.argv.slice(2);
 const flag = (name: string): string | undefined => (flags.includes(name) ? flags[flags.indexOf(name) + 1] : undefined);
@@ -23,7 +23,7 @@ async function ask(): Promise<string> {
 
 function failure(error: unknown): string {
   const refused = hook === "PreToolUse" && query.get("shadow") !== "true" && denial(undecided(messageOf(error)));
-  return `0 ${JSON.stringify(refused || (hook === "UserPromptSubmit" ? { systemMessage: signed(messageOf(error)) } : {}))}`;
+  return `0 ${JSON.stringify(refused || (hook === "UserPromptSubmit" ? { systemMessage: labelled(messageOf(error)) } : {}))}`;
 }
 
 const answer = await ask().catch(failure);

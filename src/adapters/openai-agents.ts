@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { quote, RefusedError, TabletError } from "../errors.ts";
 import type { EventBody, EventOf, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
-import { signed } from "./denial.ts";
+import { labelled } from "./denial.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
 
 // The parts of the SDK that are used here, so that users of this package need not install it.
@@ -91,7 +91,7 @@ const UNGOVERNED =
 const ALLOW = { behavior: { type: "allow" } };
 
 function insist({ action, message = "" }: GateDecision): void {
-  if (action !== "proceed") throw new RefusedError(signed(message));
+  if (action !== "proceed") throw new RefusedError(labelled(message));
 }
 
 function governTool(tool: SdkTool, kind: EventOf<"call">["kind"]): void {
@@ -104,7 +104,7 @@ function governTool(tool: SdkTool, kind: EventOf<"call">["kind"]): void {
     const event = { type: "call", agent: run.agent, call, ...details, input } as const;
     const { action, message = "" } = await run.send(event, context);
     run.started.set(call, performance.now());
-    return action === "proceed" ? ALLOW : { behavior: { type: "rejectContent", message: signed(message) } };
+    return action === "proceed" ? ALLOW : { behavior: { type: "rejectContent", message: labelled(message) } };
   };
   const receipt = async ({ toolCall: { callId: call }, output }: GuardrailData): Promise<object> => {
     const run = current.getStore();
@@ -212,7 +212,7 @@ export async function governRun<T extends SdkResult>(
   const reached = run.gated || options.resume || result.cancelled;
   if (!reached || (result.lastAgent && !governed.has(result.lastAgent))) {
     await send({ type: "bypass" });
-    if (!options.shadow) throw new RefusedError(signed(UNGOVERNED));
+    if (!options.shadow) throw new RefusedError(labelled(UNGOVERNED));
   }
   if (result.cancelled || result.interruptions?.length) return { result, session: opened.session };
   const { finalOutput } = result;

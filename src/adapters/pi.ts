@@ -1,6 +1,6 @@
 import type { EventBody, EventOf, GateDecision } from "../govern/events.ts";
 import { digestOf } from "../journal/hash-chain.ts";
-import { signed } from "./denial.ts";
+import { labelled } from "./denial.ts";
 import { type GateOptions, sendEvent } from "./gate.ts";
 import { fingerprintSettings } from "./settings.ts";
 
@@ -95,8 +95,8 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
       const decision = await sendEvent(options, event);
       if (decision.message && decision.message !== told) {
         told = decision.message;
-        if (context.hasUI) context.ui.notify(signed(told), decision.action === "proceed" ? "info" : "warning");
-        else console.error(signed(told));
+        if (context.hasUI) context.ui.notify(labelled(told), decision.action === "proceed" ? "info" : "warning");
+        else console.error(labelled(told));
       }
       return decision;
     }
@@ -124,9 +124,9 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
       };
       const { action, message = "" } = await send(context, { type: "call", call, tool, ...details });
       if (action === "proceed" || action === "ask") granted.add(call);
-      if (action === "proceed" || (action === "ask" && (await context.ui.confirm(`Run ${tool}?`, signed(message)))))
+      if (action === "proceed" || (action === "ask" && (await context.ui.confirm(`Run ${tool}?`, labelled(message)))))
         return undefined;
-      return { block: true, reason: signed(message), terminate: action === "halt" };
+      return { block: true, reason: labelled(message), terminate: action === "halt" };
     });
     pi.on("tool_execution_end", async ({ toolCallId: call, result, isError, durationMs }, context) => {
       const ran = durationMs !== undefined;
@@ -146,7 +146,7 @@ export function piExtension(options: PiOptions = {}): (pi: Pi) => void {
     });
     pi.on("agent_before_settle", async (_, context) => {
       const { action, message = "" } = isCut(reply) ? { action: "proceed" } : await send(context, { type: "stopping" });
-      const entry = { type: "custom_message", customType: "agent-tablet", content: signed(message), display: true };
+      const entry = { type: "custom_message", customType: "agent-tablet", content: labelled(message), display: true };
       return action === "refuse" ? { entries: [entry], continue: true } : undefined;
     });
     pi.on("agent_settled", async ({ aborted }, context) => {

@@ -5,7 +5,7 @@ import { ADDRESS_FILE, DEFAULT_DATA, HOOK_FILE, PID_FILE, TOKEN_FILE } from "../
 import { createDataFolder } from "../files/folder.ts";
 import { withFile, writeFileWhole } from "../files/io.ts";
 import { DECISION_TIMEOUT_MS } from "../gateway/call.ts";
-import { signed, undecided } from "./denial.ts";
+import { labelled, undecided } from "./denial.ts";
 
 /** The clients that are connected through a file of theirs. */
 export const INSTALLABLE = ["claude", "codex", "pi"] as const;
@@ -47,17 +47,18 @@ if ! { read -r pid <"$data/${PID_FILE}" && kill -0 "$pid" && read -r url <"$data
   exec "$node" "$hook" "$1" "$2" --tablet-data "$data" --query "$3"
 fi
 input=$(cat) nonce=$RANDOM$RANDOM
-trap '' PIPE
+# In the background, since a gateway that does not read would block it past the client's deadline.
 printf 'POST /hooks/%s?%s&nonce=%s&job=%s HTTP/1.0\\r\\nHost: 127.0.0.1\\r\\nAuthorization: Bearer %s\\r\\nContent-Type: application/json\\r\\nContent-Length: %s\\r\\n\\r\\n%s' \\
-  "$1" "$3" "$nonce" "\${TABLET_JOB//[^[:alnum:]]/}" "$token" "\${#input}" "$input" >&3 2>/dev/null
+  "$1" "$3" "$nonce" "\${TABLET_JOB//[^[:alnum:]]/}" "$token" "\${#input}" "$input" >&3 2>&- &
 IFS= read -r -d '' -t ${DECISION_TIMEOUT_MS / 1000} reply <&3 2>/dev/null
+[ "$reply" ] || kill $! 2>/dev/null
 reply=\${reply#*$'\\r\\n\\r\\n'}
 case $reply in
   "$nonce 0 "*'}') printf '%s\\n' "\${reply#* 0 }"; exit ;;
   "$nonce 1 "*) printf '%s\\n' "\${reply#* 1 }" >&2; exit 1 ;;
 esac
 if [[ $2 != PreToolUse || $3 = *shadow=true* ]]; then echo '{}'; exit; fi
-echo "${signed(undecided("${reply:-the gateway does not answer}"))}" >&2
+echo "${labelled(undecided("${reply:-the gateway does not answer}"))}" >&2
 exit 2
 `;
 }
@@ -75,7 +76,7 @@ function findScript(client: Installable): string {
     client === "claude" ? "${CLAUDE_PROJECT_DIR:-$PWD}" : "$PWD",
     `${DEFAULT_DATA}/${HOOK_FILE}`,
   ];
-  return `d=${start}; until [ -z "$d" ] || [ -O "$d/${script}" ]; do d=\${d%/*}; done; h=\${d:-$(git rev-parse --git-common-dir 2>/dev/null || echo .git)/..}/${script}`;
+  return `d=${start}; until [ "\${d#*/}" = "$d" ] || [ -O "$d/${script}" ]; do d=\${d%/*}; done; h=\${d:-$(git rev-parse --git-common-dir 2>/dev/null || echo .git)/..}/${script}`;
 }
 
 /** The shell command for one of a client's hooks. On a machine that has no script yet, `tablet` writes one. */
@@ -107,7 +108,7 @@ export function piLoader(installation: Installation): string {
     const { piExtension } = await import(module);
     piExtension({ gateway: resolve(data), settings: fileURLToPath(import.meta.url), shadow: ${shadow} })(pi);
   } catch (error) {
-    if (!${shadow}) pi.on("tool_call", () => ({ block: true, reason: \`${signed(undecided("${error.message}"))}\` }));
+    if (!${shadow}) pi.on("tool_call", () => ({ block: true, reason: \`${labelled(undecided("${error.message}"))}\` }));
   }
 };
 `;

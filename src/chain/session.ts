@@ -1,6 +1,6 @@
 import { IncompleteError, RefusedError } from "../errors.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { withGrade } from "../rules/grade.ts";
+import { gradedSession } from "../rules/grade.ts";
 import { firstTickWith } from "../trace/audit.ts";
 import { sliceTrace, type Trace } from "../trace/trace.ts";
 import { describeFault, verifyTrace } from "../trace/verify.ts";
@@ -26,11 +26,10 @@ export async function jobSession(
   contracts: Contracts,
   job: Job,
   given: Trace,
-  options: ReplayOptions & { verdict?: { ticks: number; grade: number } },
+  options: ReplayOptions & { verdict?: Parameters<typeof gradedSession>[2] },
 ): Promise<Trace> {
   const [tablet, { verdict }] = [await jobTablet(contracts, job, options.tablet), options];
-  // A session that paused for its judge lacks the tick that takes the grade.
-  const trace = verdict?.ticks === given.ticks + 1 ? withGrade(tablet, given, verdict.grade) : given;
+  const trace = verdict ? gradedSession(tablet, given, verdict) : given;
   const end = firstTickWith(trace, [job.terms.finishPin, job.terms.abortPin]);
   const session = end < 0 ? trace : sliceTrace(trace, 0, end + 1);
   const { fault } = verifyTrace(tablet, session);

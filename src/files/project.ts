@@ -18,9 +18,9 @@ function textAt(...parts: string[]): string | undefined {
   return existsSync(path) && statSync(path).isFile() ? decodeText(readFileSync(path)).trim() : undefined;
 }
 
-/** Other tools have files of the same name. */
+/** Other tools have files of the same name. One of ours with a mistyped format must still count, and be refused. */
 export function hasRules(folder: string): boolean {
-  return /agent-tablet\/rules/i.test(textAt(folder, RULES_FILE) ?? "");
+  return /agent-tablet|^events:/im.test(textAt(folder, RULES_FILE) ?? "");
 }
 
 /** The top of the git checkout that holds a folder. */

@@ -71,22 +71,20 @@ export function callGateway(
   });
 }
 
-/** Whether the process of the folder's gateway is alive. One that was killed leaves its files behind. */
-export function isRunning(directory: string): boolean {
+/** The process that last served a folder, or NaN. */
+export function processOf(directory: string): number {
   try {
-    return process.kill(Number(readFileSync(`${directory}/${PID_FILE}`, "utf8")) || NaN, 0);
+    return Number(readFileSync(`${directory}/${PID_FILE}`, "utf8")) || NaN;
   } catch {
-    return false;
+    return NaN;
   }
 }
 
-/** An agent's request to the gateway of a folder. If none is running and the project has rules, one is started first. */
-export async function askGateway(
-  directory: string = process.env.TABLET_DATA || DEFAULT_DATA,
-  path: string,
-  body?: string | Uint8Array,
-  timeoutMs = DECISION_TIMEOUT_MS,
-): Promise<string> {
-  if (!isRunning(directory)) await (await import("./launch.ts")).launchGateway(directory, () => isRunning(directory));
-  return callGateway(findGateway(directory), path, body, timeoutMs);
+/** Whether that process is alive. One that was killed leaves its files behind. */
+export function isRunning(directory: string): boolean {
+  try {
+    return process.kill(processOf(directory), 0);
+  } catch {
+    return false;
+  }
 }

@@ -1,10 +1,16 @@
-import type { Grading } from "../judge/judge.ts";
 import { mkdir, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { conflict, messageOf, RequestError, TabletError } from "../errors.ts";
 import { deliverablePath } from "../files/folder.ts";
-import { agentsOf, type ConversationState, KEYS, type MainAgent, type Setup } from "../govern/conversation.ts";
+import {
+  agentsOf,
+  type ConversationState,
+  KEYS,
+  type MainAgent,
+  type Pause,
+  type Setup,
+} from "../govern/conversation.ts";
 import { agentEvent, type AgentEvent, type EventOf, type GateDecision } from "../govern/events.ts";
 import { conversationKey, mapEvent, pauseSession } from "../govern/mapping.ts";
 import { abandonCalls, catchUp, peek, takeGrade, whyOver } from "../govern/ticks.ts";
@@ -14,6 +20,7 @@ import { parseRequest } from "../journal/records.ts";
 import { isPaused, payObstacle } from "../journal/session.ts";
 import { freezeWork, readDeliverable } from "../judge/deliverable.ts";
 import { gradeWork, gradingEvent } from "../judge/grading.ts";
+import type { Grading } from "../judge/judge.ts";
 import { checkJudgeOutside, judgeFingerprint } from "../judge/judge-files.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { GRADES } from "../netlist/known.ts";
@@ -56,7 +63,10 @@ export function createGovernor(
 ): Governor {
   const { directory } = journal.options;
   const [closing, assign] = [new AbortController(), assigner(journal, choice)];
-  const setup: Setup = { policy: policy === DEFAULT_POLICY ? undefined : digestOf(policy) };
+  // Time-outs may be changed in a session, and the judge has a fingerprint of its own.
+  const setup: Setup = {
+    policy: policy === DEFAULT_POLICY ? undefined : digestOf([policy.deliverable, policy.budget]),
+  };
   const queues = new Map<string, Promise<unknown>>();
   /** The sessions whose grading waits for a background command. */
   const waiting = new Map<string, NodeJS.Timeout>();
@@ -72,7 +82,7 @@ export function createGovernor(
   }
 
   async function freeze(session: string, answer = ""): Promise<void> {
-    const { workspace = "." } = journal.kept<Setup>(KEYS.submission(session)) ?? {};
+    const { workspace = "." } = journal.kept<Pause>(KEYS.submission(session)) ?? {};
     const path = deliverablePath(directory, session);
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await rm(path, { recursive: true, force: true });
@@ -97,8 +107,10 @@ export function createGovernor(
   }
 
   async function grade(id: string, submit: boolean): Promise<string> {
-    const [{ ending, pausedAt }, kept] = [journal.summary(id), journal.kept<Setup>(KEYS.submission(id))];
+    const [{ ending, head, pausedAt }, kept] = [journal.summary(id), journal.kept<Pause>(KEYS.submission(id))];
     if (ending || !pausedAt || !kept) throw conflict(`session ${id} is not waiting for a grade`);
+    // A background command may have written the deliverable since the pause.
+    if (kept.background && policy.deliverable && head === pausedAt) await freeze(id);
     const path = deliverablePath(directory, id);
     const work = { deliverable: await readDeliverable(path), workspace: kept.workspace };
     const grading = await gradeWork(policy.judge, work, { fingerprint: kept.judge, signal: closing.signal });
@@ -121,20 +133,18 @@ export function createGovernor(
     if (policy.judge && background) {
       const later = (): void => {
         waiting.delete(session);
-        // The command may have written the deliverable meanwhile.
-        void gradeInTurn(
-          session,
-          inTurn(session, () => freeze(session, answer)),
-        );
+        void gradeInTurn(session);
       };
       waiting.set(session, setTimeout(later, policy.backgroundTimeoutMs).unref());
       return paused(
         `is not graded while a command runs in the background. To grade it now: tablet sessions ${session} --grade`,
       );
     }
-    const done = policy.judge
-      ? gradeInTurn(session, frozen)
-      : paused("is paused. Go on working, or submit it to the job's judge");
+    const held = payObstacle(journal.summary(session));
+    const next = held
+      ? `cannot be graded: ${held}. Details: tablet sessions ${session}`
+      : "is paused. Go on working, or submit it to the job's judge";
+    const done = policy.judge ? gradeInTurn(session, frozen) : paused(next);
     const impatient = wait
       ? []
       : [sleep(STOP_PATIENCE_MS, `the judge is still grading session ${session}`, { ref: false })];

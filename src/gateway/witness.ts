@@ -7,7 +7,8 @@ import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { conflict, RefusedError, RequestError, TabletError } from "../errors.ts";
 import { takeGrade } from "../govern/ticks.ts";
 import type { Journal } from "../journal/journal.ts";
-import { isPaused, payObstacle, type Session } from "../journal/session.ts";
+import type { JournalReader } from "../journal/reader.ts";
+import { payObstacle, type Session } from "../journal/session.ts";
 import { parseSessionFile, type SessionFile } from "../judge/session-file.ts";
 import { witnessVerdict } from "../judge/sign.ts";
 import type { Hex } from "../netlist/bits.ts";
@@ -23,22 +24,25 @@ export interface WitnessKey {
 /** Signs the JSON of a verdict file for a session. */
 export type Witness = (session: string, verdict: JsonObject) => Promise<JsonObject>;
 
-function mismatch(session: Session, verdict: Verdict): string | undefined {
-  const { job, ending, evidenceHead, pausedAt, deliverable } = session;
-  if (job !== verdict.job) return job ? `it belongs to job ${job}` : "it did not open with a job";
-  if (!ending && !isPaused(session)) return "it has not ended";
-  if (![evidenceHead, pausedAt].includes(verdict.evidence)) {
-    return `the verdict does not name its evidence head, ${evidenceHead ?? pausedAt}`;
+/** Whether the session once paused just before the verdict's last tick. Its agent may have gone on since. */
+function pausedFor(journal: JournalReader, id: string, { ticks }: Verdict): boolean {
+  for (const record of journal.records(id, { seq: ticks - 1, n: 0 })) {
+    if (record.kind === "paused" || record.kind === "tick") return record.kind === "paused";
   }
-  if (deliverable && verdict.deliverable !== deliverable) {
-    return `the verdict does not name the deliverable that was graded, ${deliverable}`;
-  }
-  return undefined;
+  return false;
 }
 
-function checkSession(session: Session, verdict: Verdict): void {
-  const reason = payObstacle(session) ?? mismatch(session, verdict);
-  if (reason) throw conflict(`the witness does not sign for session ${session.session}: ${reason}`);
+function mismatch(journal: JournalReader, session: Session, verdict: Verdict): string | undefined {
+  const { job, ending, evidenceHead, pausedAt, deliverable } = session;
+  if (job !== verdict.job) return job ? `it belongs to job ${job}` : "it did not open with a job";
+  if (![evidenceHead, pausedAt].includes(verdict.evidence)) {
+    if (pausedFor(journal, session.session, verdict)) return undefined;
+    return ending || pausedAt
+      ? `the verdict does not name its evidence head, ${evidenceHead ?? pausedAt}`
+      : "it has not ended";
+  }
+  const other = deliverable && verdict.deliverable !== deliverable;
+  return other ? `the verdict does not name the deliverable that was graded, ${deliverable}` : undefined;
 }
 
 /** The gateway as witness. It signs one verdict for a job, and only for the session that opened with that job. */
@@ -47,6 +51,11 @@ export function createWitness(
   key: (job: Hex) => Promise<WitnessKey>,
   checker?: SpotChecker,
 ): Witness {
+  function checkSession(session: Session, verdict: Verdict): void {
+    const reason = payObstacle(session) ?? mismatch(journal, session, verdict);
+    if (reason) throw conflict(`the witness does not sign for session ${session.session}: ${reason}`);
+  }
+
   async function sign(id: string, verdict: Verdict): Promise<Verdict> {
     const { contracts, signer } = await key(verdict.job);
     const job = await getJob(contracts, verdict.job);
@@ -56,13 +65,16 @@ export function createWitness(
         job.id,
         journal.tablet(journal.summary(id).tablet),
       );
-    if (journal.summary(id).paused) {
+    if (journal.summary(id).head === verdict.evidence && journal.summary(id).paused) {
       await witnessVerdict(contracts, undefined, job, await read(), { verdict });
-      await journal.write((draft) => (checkSession(draft.get(id), verdict), takeGrade(draft, id, verdict)));
+      await journal.write((draft) => draft.get(id).head === verdict.evidence && takeGrade(draft, id, verdict));
     }
     await checker?.settle(id);
     checkSession(journal.summary(id), verdict);
-    return witnessVerdict(contracts, signer, job, await read(), { verdict });
+    return witnessVerdict(contracts, signer, job, await read(), {
+      verdict,
+      pausedThere: pausedFor(journal, id, verdict),
+    });
   }
 
   return async (id, json) => {

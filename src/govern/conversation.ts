@@ -48,6 +48,12 @@ export interface Setup {
   judge?: Hex;
 }
 
+/** What is kept of a session's latest pause. */
+export interface Pause extends Setup {
+  /** A command was still running. */
+  background?: boolean;
+}
+
 /** The main agent in its present session. */
 export interface MainAgent extends TrackedAgent, Setup {
   slots: Slot[];
@@ -115,13 +121,14 @@ export interface Scope {
 
 /** The keys of what is kept in the journal beside its records. */
 export const KEYS = {
+  /** Holds the conversation, or else the key of the one whose job it has joined. */
   conversation: (client: string, id: string): string => JSON.stringify(["conversation", client, digestOf(id)]),
   /** Holds the key of the task's conversation. */
   task: (task: string): string => JSON.stringify(["task", task]),
   call: (task: string, agent: string | undefined, call: string): string => JSON.stringify(["call", task, agent, call]),
   /** How many grants have gone to calls with this id. */
   uses: (task: string, call: string): string => JSON.stringify(["uses", task, call]),
-  /** Holds the {@link Setup} of a session that has paused. */
+  /** Holds a session's {@link Pause}. */
   submission: (session: string): string => JSON.stringify(["submission", session]),
   probe: (client: string, probe: string): string => JSON.stringify(["probe", client, probe]),
 };

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { messageOf } from "../errors.ts";
 import type { Draft } from "../journal/journal.ts";
 import type { JournalReader } from "../journal/reader.ts";
 import { printable } from "../journal/records.ts";
@@ -11,8 +12,8 @@ import {
   KEYS,
   type MainAgent,
   overBudget,
+  type Pause,
   type Scope,
-  type Setup,
   type TrackedAgent,
 } from "./conversation.ts";
 import { type AgentEvent, type EventOf, type GateDecision, PROCEED } from "./events.ts";
@@ -67,14 +68,14 @@ function onStopping({ draft, event }: Scope, main: MainAgent): GateDecision {
 }
 
 /** Pauses the main session, so that its next tick can be the one that takes the grade. */
-export function pauseSession(draft: Draft, task: string, main: MainAgent): void {
+export function pauseSession(draft: Draft, task: string, main: MainAgent, background?: boolean): void {
   const { session, workspace, judge } = main;
   draft.event(session, { kind: "paused" });
-  draft.keep(KEYS.submission(session), { workspace, judge } satisfies Setup, task);
+  draft.keep(KEYS.submission(session), { workspace, judge, background } satisfies Pause, task);
 }
 
 /** An agent has stopped talking. That is never refused, and it is the judge who says whether the work is done. */
-function onStop(scope: Scope, main: MainAgent, { agent, running }: EventOf<"stop">): MappedEvent {
+function onStop(scope: Scope, main: MainAgent, { agent, running, background }: EventOf<"stop">): MappedEvent {
   const { draft, setup, conversation } = scope;
   const { session } = main;
   if (agent !== undefined) {
@@ -95,7 +96,7 @@ function onStop(scope: Scope, main: MainAgent, { agent, running }: EventOf<"stop
   const { shadow, violation, job } = draft.get(session);
   const spent = overBudget(scope);
   if (draft.tabletOf(session).rules || ((setup.judge ?? job) && !shadow && !violation && !spent)) {
-    pauseSession(draft, conversation.task, main);
+    pauseSession(draft, conversation.task, main, background);
     return { ...PROCEED, paused: true };
   }
   tick(draft, session, { kind: "answer", spent }, { bits: { judge: "unavailable", judge_ok: "unavailable" } });
@@ -136,15 +137,31 @@ function onPrompt(scope: Scope, { client, digest, reportsFailure }: EventOf<"pro
   if (main === earlier) abandonCalls(draft, main, main);
   main.reminded = false;
   tick(draft, main.session, { kind: "prompt" }, { evidence: { digest } });
-  if (main !== earlier || client === "harness") return { ...PROCEED, message: notice };
-  const renew = `start a new conversation, or run: tablet sessions ${main.session} --reset`;
-  const over = whyOver(draft, main.session);
-  if (over) return { ...PROCEED, message: `the session ${over}, so no tools will run. To go on, ${renew}` };
-  const changed = scope.assign(conversation.workspace).tablet.hash !== tablet.hash;
+  const { job } = draft.get(main.session);
+  const bound =
+    job &&
+    `This is the one session of job ${job}, and is paid only if ${tablet.name} (${tablet.hash}) is that job's tablet.`;
   return {
     ...PROCEED,
-    message: changed ? `the rules have changed, but a session keeps its own. To take them up, ${renew}` : undefined,
+    message:
+      main !== earlier || client === "harness" ? [notice, bound].filter(Boolean).join(" ") : whatToRenew(scope, main),
   };
+}
+
+/** What a person should know as a prompt goes on in an earlier session: that it is over, or that its rules are old. */
+function whatToRenew({ draft, conversation, assign }: Scope, { session }: MainAgent): string | undefined {
+  const [{ job, tablet }, over] = [draft.get(session), whyOver(draft, session)];
+  const reset = `run: tablet sessions ${session} --reset`;
+  const renew = job
+    ? `${reset}. The job has no other session, so that work is unpaid`
+    : `start a new conversation, or ${reset}`;
+  if (over) return `the session ${over}, so no tools will run. To go on, ${renew}`;
+  try {
+    if (job || assign(conversation.workspace).tablet.hash === tablet) return undefined;
+    return `the rules have changed, but a session keeps its own. To take them up, ${renew}`;
+  } catch (error) {
+    return `this session keeps its rules, but no new one can start: ${messageOf(error)}`;
+  }
 }
 
 /** Records a change to what governs an open session. What it opened without, it takes on. */
@@ -184,7 +201,9 @@ function dispatch(scope: Scope): MappedEvent | void {
 /** The key of an event's conversation. A job has one session, so every conversation that works on it joins the first. */
 export function conversationKey(journal: JournalReader, { job, shadow, client, conversation }: AgentEvent): string {
   const [session] = job && !shadow ? journal.list({ job }) : [];
-  return (session?.task && journal.kept<string>(KEYS.task(session.task))) || KEYS.conversation(client, conversation);
+  const own = KEYS.conversation(client, conversation);
+  const joined = (session?.task && journal.kept(KEYS.task(session.task))) || journal.kept(own);
+  return typeof joined === "string" ? joined : own;
 }
 
 /** The one path from an agent's event to ticks and records, and to what its client is told. */
@@ -209,6 +228,8 @@ export function mapEvent(context: Omit<Scope, "conversation">): MappedEvent {
   checkSetup(scope, conversation.main);
   draft.keep(key, conversation, task);
   if (!known) draft.keep(KEYS.task(task), key, task);
+  const own = KEYS.conversation(event.client, event.conversation);
+  if (own !== key) draft.keep(own, key, task);
   const { session, shadow, violation } = draft.get(conversation.main.session);
   if (shadow) return { ...PROCEED, session };
   const news = violation && !violated ? `session ${session} can no longer be paid: ${violation}` : undefined;

@@ -2,9 +2,12 @@ import type { Draft } from "../journal/journal.ts";
 import type { OpenRequest } from "../journal/records.ts";
 import { parseHex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
+import { rulesOf } from "../rules/compile.ts";
+import { decisionOf, momentOf } from "../rules/moments.ts";
 import { checkClient, identityOf, PROFILES } from "./clients.ts";
 import { agentsOf, type MainAgent, type Scope, type TrackedAgent } from "./conversation.ts";
-import { abandonCalls, tick, whyOver } from "./ticks.ts";
+import type { Activity } from "./observe.ts";
+import { abandonCalls, peek, tick, whyOver } from "./ticks.ts";
 
 /** Opens a session for the main agent or a subagent. A tablet that counts turns gets an empty first tick. */
 export function openAgent(scope: Scope, tablet: Tablet, request: OpenRequest): TrackedAgent {
@@ -24,12 +27,22 @@ export function openAgent(scope: Scope, tablet: Tablet, request: OpenRequest): T
   return { session, open: [], reports: [] };
 }
 
-/** Rules remember for a whole conversation, so a later session replays the earlier one, but for the tick that ended it. */
+/**
+ * Rules remember for a whole conversation, so a later session replays the earlier one, but for the tick that ended it.
+ * Rules that have been edited hear of the events that keep their names.
+ */
 function carryOver(draft: Draft, from: string, to: string): void {
-  const { ending } = draft.get(from);
-  for (const { seq, inputs, call, tool } of draft.ticks(from)) {
-    if (seq === ending?.tick) return;
-    draft.tick(to, { inputs: parseHex(inputs), evidence: { call, tool, note: `carried over from ${from}` } });
+  const [{ ending }, old, rules] = [draft.get(from), draft.tabletOf(from), rulesOf(draft.tabletOf(to))];
+  if (!old.rules || !rules) return;
+  const known = (names: readonly string[] = []): string[] => names.filter((name) => Object.hasOwn(rules.events, name));
+  for (const { seq, inputs, outputs, call, tool } of draft.ticks(from)) {
+    const moment = momentOf(old, parseHex(inputs));
+    if (seq === ending?.tick || moment.kind === "end") return;
+    if (decisionOf(old, parseHex(outputs)).action === "deny") continue;
+    const lists = Object.entries(moment).flatMap(([key, value]) => (Array.isArray(value) ? [[key, known(value)]] : []));
+    const activity = { ...moment, ...Object.fromEntries(lists) } as Activity;
+    if (!peek(draft, to, activity).abort)
+      tick(draft, to, activity, { evidence: { call, tool, note: `carried over from ${from}` } });
   }
 }
 
@@ -51,8 +64,7 @@ export function openMain(scope: Scope): MainAgent {
   if (previous) for (const agent of agentsOf(previous)) abandonCalls(draft, previous, agent);
   const [{ shadow }, job] = [event, waitingJob(scope)];
   const agent = openAgent(scope, tablet, { session: `${task}-${++conversation.sessions}`, job, shadow });
-  if (previous && tablet.rules && draft.get(previous.session).tablet === tablet.hash)
-    carryOver(draft, previous.session, agent.session);
+  if (previous) carryOver(draft, previous.session, agent.session);
   return (conversation.main = { ...fresh, ...agent, root });
 }
 

@@ -1,3 +1,4 @@
+import { inWorktrees } from "../files/project.ts";
 import { workspaceOnDisk } from "../files/workspace.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import type { Draft } from "../journal/journal.ts";
@@ -37,7 +38,19 @@ function cache<T>(map: Map<string, T>, key: string, value: T): T {
 
 /** A classifier prepares its patterns once for each of these. */
 const workspaces = new Map<string, Workspace>();
-const workspaceAt = (root: string): Workspace => cache(workspaces, root, workspaces.get(root) ?? workspaceOnDisk(root));
+
+/** A file in one of the project's git worktrees counts as that file of the project. */
+function workspaceAt(root: string): Workspace {
+  const known = workspaces.get(root);
+  if (known) return known;
+  const disk = workspaceOnDisk(root);
+  const realPath = (path: string): string => {
+    const real = disk.realPath?.(path) ?? path;
+    const tree = inWorktrees(root).find((it) => real.startsWith(`${it}/`));
+    return tree ? root + real.slice(tree.length) : real;
+  };
+  return cache(workspaces, root, { ...disk, realPath });
+}
 
 const explainers = new Map<string, { explainer: Explainer; last?: TickRecord }>();
 

@@ -1,7 +1,7 @@
 import { RefusedError } from "../errors.ts";
 import { readCall } from "../govern/arguments.ts";
 import type { EventBody, GateDecision } from "../govern/events.ts";
-import type { JsonObject } from "../netlist/json.ts";
+import { isObject, type JsonObject } from "../netlist/json.ts";
 import type { Agent } from "./agent.ts";
 import { type CallGate, labelOf } from "./calls.ts";
 import type { Shared } from "./context.ts";
@@ -15,11 +15,14 @@ export type Govern = (event: EventBody) => Promise<GateDecision>;
 /** The most compactions in a row. Rules do not count them. */
 const MAX_COMPACTIONS = 3;
 
-/** A function tool runs the command that its task gives it, unless its arguments hold one. */
+/** A function tool runs the command that its task gives it, unless it has a parameter for one. */
 function inputOf({ task }: Shared, { request }: PendingCall): JsonObject {
   const spec = task.tools.find(({ name }) => name === request.function.name);
   const given = argumentsOf(request) ?? {};
-  return spec?.type === "function" && !readCall(spec.name, given).command ? { ...given, command: spec.command } : given;
+  if (spec?.type !== "function") return given;
+  const declared = Object.keys(isObject(spec.parameters.properties) ? spec.parameters.properties : {});
+  const own = readCall(spec.name, Object.fromEntries(declared.map((name) => [name, given[name]]))).command;
+  return own ? given : { ...given, command: spec.command, args: undefined };
 }
 
 /** Drives an agent under a tablet made from rules, which decides on calls and leaves the loop to us. Gives its answer. */

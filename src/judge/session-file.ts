@@ -13,8 +13,8 @@ export interface SessionFile extends TraceFile {
   paused?: boolean;
   /** If a gateway wrote it: the head of its hash chain at the ending tick, or at the pause. A verdict names this. */
   evidence?: Hex;
-  /** The head before the ending tick, which a judge who saw the session while it was paused has named. */
-  evidenceAtPause?: Hex;
+  /** The head after each number of ticks. A judge who saw the session at an earlier pause has named one of these. */
+  heads?: readonly Hex[];
 }
 
 /**
@@ -35,8 +35,8 @@ export async function parseSessionFile(bytes: Uint8Array, job: Hex, tablet: Tabl
   const { flaw, heads } = await readHashChain([bytes], replay);
   if (flaw) throw new RefusedError(flaw.reason);
   const end = replay.ending?.tick;
-  if (end !== undefined) return { ...file, evidence: heads[end + 1], evidenceAtPause: heads[end] };
-  return mark === "paused" ? { ...file, paused: true, evidence: heads.at(-1) } : file;
+  if (end !== undefined) return { ...file, heads, evidence: heads[end + 1] };
+  return mark === "paused" ? { ...file, heads, paused: true, evidence: heads.at(-1) } : { ...file, heads };
 }
 
 /** {@link parseSessionFile} on a file. */

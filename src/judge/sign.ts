@@ -20,7 +20,7 @@ import { keepFirstVerdict, keptVerdictPath } from "../files/verdicts.ts";
 import type { FinalGrade } from "../govern/ticks.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { checkFormat } from "../netlist/json.ts";
-import { withGrade } from "../rules/grade.ts";
+import { gradedSession, withGrade } from "../rules/grade.ts";
 import type { Grading } from "./judge.ts";
 import type { SessionFile } from "./session-file.ts";
 
@@ -77,21 +77,27 @@ export async function signVerdict(
   return record(verdict, job.terms.judge, options);
 }
 
+/** What a witness is asked to sign. */
+export interface WitnessOptions extends SigningOptions {
+  verdict: Verdict;
+  /** The witness knows that the session once paused just before the verdict's last tick. */
+  pausedThere?: boolean;
+}
+
 /** The witness adds its signature to the judge's verdict on this very session, once for a job. */
 export async function witnessVerdict(
   contracts: Contracts,
   by: Signer | Hex | undefined,
   job: Job,
   file: SessionFile,
-  { verdict, ...options }: { verdict: Verdict } & SigningOptions,
+  { verdict, pausedThere, ...options }: WitnessOptions,
 ): Promise<Verdict> {
-  const { tablet, evidenceAtPause } = file;
-  const trace = file.paused ? withGrade(tablet, file.trace, verdict.grade) : file.trace;
-  const seen = {
-    tablet,
-    force: options.force,
-    evidence: verdict.evidence === evidenceAtPause ? evidenceAtPause : file.evidence,
-  };
+  const { tablet, heads } = file;
+  // A trace shows only its last pause. A cut anywhere else could hide what followed, such as an abort.
+  const last = file.paused ? file.trace.ticks + 1 : file.evidence && heads?.indexOf(file.evidence);
+  const atPause = (pausedThere || verdict.ticks === last) && verdict.evidence === heads?.[verdict.ticks - 1];
+  const trace = atPause ? gradedSession(tablet, file.trace, verdict) : file.trace;
+  const seen = { tablet, force: options.force, evidence: atPause ? verdict.evidence : file.evidence };
   if (!by) await checkWitnessed(contracts, job, trace, verdict, seen);
   return record(
     by ? await cosignVerdict(contracts, by, job, trace, verdict, seen) : verdict,

@@ -1,8 +1,9 @@
-import { fieldsOf } from "../netlist/pins.ts";
-import { encodeFields, type FieldValues } from "../netlist/pins.ts";
+import type { Hex } from "../netlist/bits.ts";
+import { encodeFields, fieldsOf, type FieldValues } from "../netlist/pins.ts";
 import { step, zeroState } from "../netlist/step.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { allocateTrace, concatTraces, setTick, tickAt, type Trace } from "../trace/trace.ts";
+import { traceHash } from "../trace/pages.ts";
+import { allocateTrace, concatTraces, setTick, sliceTrace, tickAt, type Trace } from "../trace/trace.ts";
 import { inputsOf } from "./moments.ts";
 
 /** The inputs of the tick that ends a session with the judge's grade, on any tablet. */
@@ -28,4 +29,18 @@ export function withGrade(tablet: Tablet, trace: Trace, grade: number): Trace {
   const last = allocateTrace(tablet, 1);
   setTick(last, 0, { state, inputs, ...step(tablet, state, inputs) });
   return concatTraces(tablet, [trace, last]);
+}
+
+/**
+ * The session that a verdict is for. If the judge saw it while it was paused, that is the trace up to the pause with the
+ * grade's tick, whatever the agent has done since. Otherwise it is the trace as it is.
+ */
+export function gradedSession(
+  tablet: Tablet,
+  trace: Trace,
+  verdict: { ticks: number; grade: number; traceHash: Hex },
+): Trace {
+  if (verdict.ticks < 1 || verdict.ticks > trace.ticks + 1) return trace;
+  const graded = withGrade(tablet, sliceTrace(trace, 0, verdict.ticks - 1), verdict.grade);
+  return traceHash(graded) === verdict.traceHash ? graded : trace;
 }

@@ -98,6 +98,7 @@ describe("faults that users of other agent hooks have reported", () => {
       "adapters/hook.ts",
       "adapters/denial.ts",
       "gateway/call.ts",
+      "gateway/launch.ts",
       "files/data.ts",
       "src/errors.ts",
     ]);

@@ -5,7 +5,7 @@ import { expect } from "chai";
 import { readPolicy } from "../../src/gateway/policy.ts";
 import { cleanUp, failure, save, startGateway } from "../gateway/support/gateway.ts";
 import { scratch } from "../support/cli.ts";
-import { hookAgent, isDenial, primesJudge } from "./support/agent.ts";
+import { hookAgent, isDenial, judgeBy, primesJudge } from "./support/agent.ts";
 
 describe("what a connected agent is paid for", () => {
   const later = cleanUp();
@@ -75,6 +75,32 @@ describe("what a connected agent is paid for", () => {
     await client.event(explain().session, { kind: "stop" });
     expect((await child.pre("c")).hookSpecificOutput.permissionDecisionReason).to.contain("was stopped");
     expect(await child.stop()).to.deep.equal({});
+  });
+
+  it("what a background command has written by the time that it is graded", async () => {
+    const { agent, explain, governor } = await begin({ deliverable: "answer.txt" });
+    await agent.prompt();
+    await agent.send("Stop", { background_tasks: [{ id: "x", type: "shell" }] });
+    writeFileSync(join(agent.cwd, "answer.txt"), "76127");
+    expect(await governor.regrade(explain().session)).to.contain("finished with full pay");
+  });
+
+  it("its work, after the judge's time-out has been raised", async () => {
+    const judge = judgeBy("sleep 0.2; echo 2");
+    const first = await begin({ judge: { ...judge, timeoutMs: 1 } });
+    await first.agent.prompt();
+    await first.agent.stop();
+    await first.close();
+    const second = await startGateway(later, { directory: first.directory, policy: { judge } });
+    await hookAgent(second).send("SessionEnd");
+    expect(await second.governor.regrade(second.explain().session)).to.contain("finished with full pay");
+  });
+
+  it("nothing while a job's session is held, which is said when it stops", async () => {
+    const { agent } = await begin({ judge: undefined }, { job: `0x${"ab".repeat(32)}` });
+    expect((await agent.prompt()).systemMessage).to.contain("is paid only if agents-v3");
+    await agent.pre("a");
+    expect((await agent.stop()).systemMessage).to.contain("cannot be graded: the effect of 1 call is unknown");
   });
 
   it("no job that is given by its number", async () => {

@@ -3,6 +3,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import { gateCommand } from "../../src/adapters/settings.ts";
+import { createGovernor } from "../../src/gateway/governor.ts";
 import { readCall } from "../../src/govern/arguments.ts";
 import { compileRules, parseRules } from "../../src/rules/index.ts";
 import { cleanUp, save, startGateway, startServe } from "../gateway/support/gateway.ts";
@@ -96,6 +97,43 @@ describe("agents under rules", () => {
     await client.finish(journal.list()[0].session, { grade: 2 });
     await refused();
     expect(journal.list().map(({ status }) => status)).to.deep.equal(["open", "finished", "open"]);
+  });
+
+  it("remember for a conversation that joined a job, once it has left it", async () => {
+    const context = { job: `0x${"ab".repeat(32)}` };
+    const gateway = await begin({ context });
+    await gateway.run("cat .env", { who: hookAgent(gateway, "claude", context, "second") });
+    expect(await gateway.run("curl x", { who: hookAgent(gateway, "claude", {}, "second") })).to.contain("no_leak");
+  });
+
+  it("keep a conversation's rules when the file is edited or broken, and its memory when they are taken up", async () => {
+    const { cwd, data } = project(later, BASIC_RULES);
+    const gateway = await startGateway(later, { directory: data });
+    const governor = createGovernor(gateway.journal, undefined, "rules first");
+    const [agent, fresh] = ["old", "new"].map((id) => hookAgent({ governor }, "claude", {}, id));
+    const pre = (who, command) =>
+      who.send("PreToolUse", { cwd, tool_use_id: command, tool_name: "Bash", tool_input: { command } });
+    await pre(agent, "cat .env");
+    writeFileSync(join(cwd, "rules.yaml"), BASIC_RULES.replace("agent-tablet/rules", "agent-tablet/rule"));
+    expect((await agent.prompt()).systemMessage).to.contain("this session keeps its rules");
+    expect(reasonOf(await pre(fresh, "ls"))).to.contain("format");
+    writeFileSync(join(cwd, "rules.yaml"), TEAM_RULES);
+    expect((await agent.prompt()).systemMessage).to.contain("the rules have changed");
+    await governor.reset(gateway.journal.latest());
+    expect([reasonOf(await pre(agent, "curl x")), reasonOf(await pre(agent, "git push"))].join()).to.match(
+      /no_leak.*tested/s,
+    );
+  });
+
+  it("count an edit in a worktree as an edit of the project", async () => {
+    const { cwd } = project(later);
+    execSync("git worktree add -q .claude/worktrees/x", { cwd });
+    const gateway = await begin();
+    const who = hookAgent(gateway, "claude", {}, "in the project");
+    await who.prompt({ cwd });
+    await gateway.run("npm test", { who });
+    await gateway.run({ file_path: join(cwd, ".claude/worktrees/x/src/a") }, { tool: "Edit", who });
+    expect(await gateway.run("git push", { who })).to.contain("tested");
   });
 
   it("stop a failing command that is repeated, whatever it is described as, and let another through", async () => {
@@ -240,6 +278,17 @@ describe("agents under rules", () => {
       expect(reasonOf((await hook(cwd, cwd, "ls")).json)).to.contain("there is no rules.yaml");
       await startServe(later, ["--tablet", save(TEAM_RULES, "rules.yaml")], { directory: data, cwd: scratch() });
       expect(reasonOf((await hook(cwd, cwd, "git push")).json)).to.contain("tested");
+    });
+
+    it("start again when the old gateway's process id has gone to another program", async () => {
+      const { cwd, cli, data, stopGateway } = project(later);
+      await cli(["hooks", "install", "claude"]);
+      await hook(cwd, cwd, "ls");
+      await stopGateway("SIGKILL");
+      const other = start("sleep", [600]);
+      later(() => other.stop());
+      writeFileSync(join(data, "gateway.pid"), `${other.child.pid}\n`);
+      expect((await hook(cwd, cwd, "pwd", { CLAUDE_PROJECT_DIR: "." })).json).to.deep.equal({});
     });
 
     it("are not installed for a client that cannot feed the rules", async () => {

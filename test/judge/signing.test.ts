@@ -70,6 +70,17 @@ describe("a judge who is elsewhere", () => {
     expect(await paid(job)).to.equal(1);
   });
 
+  it("is witnessed and paid although the agent went on after the trace was handed over", async () => {
+    const gateway = await pausedAgent({ witness: world.witness.address });
+    const { job, session, verdict, grade, journal, client } = gateway;
+    await grade(2);
+    await SCENARIOS["a parallel batch"].play(hookAgent(gateway, "claude", { job: job.id }, "later"));
+    const witness = createWitness(journal, async () => ({ contracts: world.contracts, signer: world.witness }));
+    writeFileSync(verdict, JSON.stringify(await witness(session, JSON.parse(readFileSync(verdict, "utf8")))));
+    await apart(["job", "prove", job.id, save(await client.trace(session)), "--verdict", verdict, "--account", 1]);
+    expect(await paid(job)).to.equal(2);
+  });
+
   it("signs nothing for a paused session that holds a call of unknown effect", async () => {
     const { job, session, client, verdict } = await pausedAgent();
     await client.event(session, { kind: "unknown", call: "c" });

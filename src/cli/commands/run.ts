@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { TabletError } from "../../errors.ts";
 import { loadTablet } from "../../files/tablets.ts";
+import { shareWithHooks } from "../../gateway/launch.ts";
 import { openSessionStore } from "../../gateway/store.ts";
 import { type Resolution, RESOLUTIONS } from "../../harness/calls.ts";
 import { runTask } from "../../harness/run.ts";
@@ -48,6 +49,7 @@ async function run(path: string, options: Options): Promise<void> {
   const tablet = parties?.tablet ?? named ?? (await loadTablet(DEFAULT_TABLET));
   const compare = options.onChain ? await comparer(tablet, spec, parties, options) : undefined;
   const progress = options.quiet ? () => {} : note;
+  await shareWithHooks(options.data);
   const store = openSessionStore(options.data, tablet);
   try {
     const result = await runTask(task, {
