@@ -3,7 +3,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { visit } from "@solidity-parser/parser";
-import { findGuards, type Guard } from "./solidity/guards.ts";
+import { findGuards, type Guard, withSwitches } from "./solidity/guards.ts";
 import { runPassingTests, runTests, withScratchProject } from "./solidity/scratch.ts";
 import { applyWraps, readSources, type Source, textOf } from "./solidity/source.ts";
 
@@ -31,17 +31,22 @@ async function mutate(root: string): Promise<number> {
   const write = ({ path }: Source, text: string): void => writeFileSync(join(root, path), text);
 
   let survivors = 0;
+  // The tests that caught a guard with no error of its own. They often catch its neighbours, and spare a whole run.
+  const catchers = new Set<string>();
   const report = async (guard: Guard, args: string[]): Promise<void> => {
-    const likely = guard.reason ? testsNaming(suites, guard.reason) : [];
-    const run = async (more: string[]): Promise<string | undefined> =>
-      (await runTests(root, [...args, ...more], numberOf(guard))).failed;
-    const failed = (likely.length > 0 && (await run(["--grep", likely.join("|")]))) || (await run([]));
+    const likely = [guard.reason ? testsNaming(suites, guard.reason) : [], [...catchers]];
+    let failed: string | undefined;
+    for (const names of likely.filter(({ length }) => length > 0)) {
+      failed ??= (await runTests(root, [...args, "--grep", names.join("|")], numberOf(guard))).failed;
+    }
+    failed ??= (await runTests(root, args, numberOf(guard))).failed;
     if (!failed) survivors++;
+    else if (!guard.reason) catchers.add(failed);
     console.log(`${guard.label}\n  ${failed ? `caught by ${failed}` : "SURVIVED"}`);
   };
 
   const switched = (source: Source): string =>
-    applyWraps(
+    withSwitches(
       source,
       guards.flatMap((guard) => (guard.source === source && guard.disable?.(numberOf(guard))) || []),
     );

@@ -1,4 +1,5 @@
-import { encodeFunctionData, hexToBytes, parseEther } from "viem";
+import { artifacts } from "hardhat";
+import { type Abi, type Address, encodeFunctionData, type Hex, hexToBytes, parseEther } from "viem";
 import { registryAbi } from "../../src/chain/generated/abi.ts";
 import * as chain from "../../src/chain/index.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
@@ -93,7 +94,11 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
   }
   async function prove(name: string, atMost: number | undefined, ...what: Parameters<typeof prepare>): Promise<void> {
     const { job, worker, submission } = await prepare(...what);
-    add(`prove and pay ${name}`, (await chain.proveJob(contracts, worker, job, submission)).gas, { atMost });
+    add(
+      `prove and pay ${name}`,
+      (await chain.proveJob(contracts, worker, job, { ...submission, payee: worker.address })).gas,
+      { atMost },
+    );
   }
   async function claim(name: string, trace: Trace): Promise<{ job: chain.Job; worker: chain.Signer }> {
     const { job, worker, submission } = await prepare(trace, 2, CLAIMS);
@@ -135,6 +140,9 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
   const declined = await prepare(gradedSession(tablet, 2), 2);
   add("open", declined.opened.gas);
   add("refund", (await chain.refundJob(contracts, declined.worker, declined.job.id)).gas);
+  const rejected = await prepare(gradedSession(tablet, 2), 2);
+  const rejection = await chain.signRejection(contracts, judge, rejected.job);
+  add("reject", (await chain.rejectJob(contracts, judge, rejected.job, rejection)).gas);
   add(
     "anchor",
     (await chain.writeAnchor(contracts, judge, "bench", { tablet: tablet.hash, head: SOME_HASH, length: 5 })).gas,
@@ -146,6 +154,69 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
     "checkTrace, 5 ticks",
     await executionGas(bench, "checkTrace", id, 5, toHex(encodePages(gradedSession(tablet, 2), "claim"))),
   );
+}
+
+/**
+ * Every transaction from nothing to the worker holding the money, the second time round, as the peers were measured.
+ * The escrow holds none of the token beforehand, unless another job is `alsoOpen`.
+ */
+async function wholeJob(
+  { contracts, account }: Bench,
+  offer: Pick<chain.JobOffer, "tablet" | "token" | "fee">,
+  alsoOpen = false,
+): Promise<{ opening: number; proving: number; transactions: number }> {
+  const [client, judge, worker] = [0, 1, 2].map(account);
+  const terms = { ...offer, worker: worker.address, judge: judge.address, amount: parseEther("100"), brief: SOME_HASH };
+  const trace = gradedSession(offer.tablet, 2);
+  async function round(): ReturnType<typeof wholeJob> {
+    const first = await contracts.client.getBlockNumber();
+    const opened = await chain.openJob(contracts, client, terms);
+    const job = await chain.getJob(contracts, opened.id);
+    const verdict = await chain.gradeJob(contracts, judge, job, trace, {
+      grade: 2,
+      deliverable: SOME_HASH,
+      evidence: SOME_HASH,
+    });
+    const proved = await chain.proveJob(contracts, worker, job, { trace, verdict, payee: worker.address });
+    return { opening: opened.gas, proving: proved.gas, transactions: Number(proved.receipt.blockNumber - first) };
+  }
+  if (alsoOpen) await chain.openJob(contracts, client, terms);
+  await round();
+  return round();
+}
+
+async function wholeJobs(bench: Bench, tablet: Tablet): Promise<void> {
+  const mint = async (name: string): Promise<Address> => {
+    const [owner, { abi, bytecode }] = [bench.account(0), await artifacts.readArtifact(name)];
+    const address = (await chain.sendCreation(owner, bytecode as Hex)).receipt.contractAddress as Address;
+    await chain.send(owner, {
+      address,
+      abi: abi as Abi,
+      functionName: "mint",
+      args: [owner.address, parseEther("10000")],
+    });
+    return address;
+  };
+  const measure = async (
+    name: string,
+    atMost: number,
+    ...what: [Parameters<typeof wholeJob>[1], boolean?]
+  ): Promise<void> => {
+    const { opening, proving, transactions } = await wholeJob(bench, ...what);
+    if (transactions !== 2) throw new Error(`a whole job ${name} took ${transactions} transactions`);
+    const beside = `open ${formatCount(opening)}, prove ${formatCount(proving)}`;
+    bench.add(`a whole job ${name}`, opening + proving, { atMost, beside });
+  };
+  const token = await mint("PermitToken");
+  await measure("in the native coin", 205_000, { tablet });
+  await measure("in an EIP-2612 token", 255_000, { tablet, token });
+  await measure("in an EIP-3009 token", 255_000, { tablet, token: await mint("AuthorizationToken") });
+  await measure("in an EIP-2612 token, beside another job", 255_000, { tablet, token }, true);
+  await measure("in an EIP-2612 token, beside another job, with a fee", 255_000, {
+    tablet,
+    token,
+    fee: parseEther("1"),
+  });
 }
 
 /** Gas is deterministic but for the zero bytes of salts and signatures, so the tests assert these targets too. */
@@ -173,7 +244,9 @@ export async function bench(): Promise<Measurement[]> {
       const tablet = randomTablet(seeded(gates), { nIn: pins, nOut: pins, nState, nand: gates - nState, reach: 40 });
       await evaluation(context, tablet, `${formatCount(gates)} random gates`);
     }
-    await jobs(context, HAS_SHARED ? sharedTablet("agents-284") : bundledTablet("agents-v3"));
+    const tablet = HAS_SHARED ? sharedTablet("agents-284") : bundledTablet("agents-v3");
+    await jobs(context, tablet);
+    await wholeJobs(context, tablet);
     return results;
   } finally {
     await node.stop();

@@ -1,4 +1,5 @@
-// Writes the ABIs and creation code that the library uses, from Hardhat's artifacts.
+// Writes the ABIs and creation code that the library uses, and the compiler's input, from Hardhat's artifacts.
+import { readFileSync } from "node:fs";
 import { artifacts } from "hardhat";
 import { writeFileWhole } from "../../src/files/io.ts";
 
@@ -17,3 +18,11 @@ await writeFileWhole(
   "src/chain/generated/code.ts",
   contracts.map(({ name, bytecode }) => `export const ${name}Code: \`0x\${string}\` = "${bytecode}";\n`).join(""),
 );
+
+// An explorer verifies a contract from the very input that it was compiled with.
+for (const { contractName, buildInfoId = "" } of contracts) {
+  const path = await artifacts.getBuildInfoPath(buildInfoId);
+  if (!path) throw new Error(`Hardhat has no record of how it built ${contractName}`);
+  const { input } = JSON.parse(readFileSync(path, "utf8")) as { input: object };
+  await writeFileWhole(`src/chain/generated/solc-input/${contractName}.json`, JSON.stringify(input));
+}

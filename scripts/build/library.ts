@@ -1,6 +1,6 @@
 // Compiles the library to dist/, from empty so that no deleted module is shipped, and bundles the command beside it.
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, type Plugin } from "esbuild";
@@ -41,6 +41,7 @@ process.chdir(ROOT);
 rmSync("dist", { recursive: true, force: true });
 const tsc = fileURLToPath(import.meta.resolve("typescript/lib/tsc.js"));
 execFileSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], { stdio: "inherit" });
+cpSync("src/chain/generated/solc-input", "dist/solc-input", { recursive: true });
 
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8")) as { dependencies: object };
 const { metafile } = await build({

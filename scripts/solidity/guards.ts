@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { visit } from "@solidity-parser/parser";
-import { describeNode, type Located, type Source, textOf, type Wrap } from "./source.ts";
+import { applyWraps, describeNode, type Located, type Source, textOf, type Wrap } from "./source.ts";
 
 /** A guard, or a part of one, and how to take it out. */
 export interface Guard {
@@ -19,6 +19,25 @@ const EMITTED_HALT = "Op.ISZERO, Op.PUSH0, Op.JUMPI";
 
 const selected = (number: number): string => `block.coinbase == address(${number})`;
 const yulSelected = (number: number): string => `eq(coinbase(), ${number})`;
+
+/** `nonReentrant` with a switch. It goes at the end of a contract that has the lock. */
+const SWITCHED_LOCK = `
+  modifier nonReentrantUnless(uint160 number) {
+    if (block.coinbase != address(number)) {
+      bool locked;
+      assembly ("memory-safe") { locked := tload(0) tstore(0, 1) }
+      if (locked) revert ReentrancyGuardReentrantCall();
+    }
+    _;
+    if (block.coinbase != address(number)) assembly ("memory-safe") { tstore(0, 0) }
+  }
+}`;
+
+/** A file's text with the switches in place, and with what they need. */
+export function withSwitches(source: Source, wraps: readonly Wrap[]): string {
+  const text = applyWraps(source, wraps);
+  return text.includes("nonReentrantUnless") ? text.replace(/}\s*$/, SWITCHED_LOCK) : text;
+}
 
 const SWITCHES = {
   true: (number: number) => [`(${selected(number)} || (`, "))"],
@@ -73,9 +92,9 @@ export function findGuards(source: Source): Guard[] {
     },
     ModifierInvocation: ({ name, range }) => {
       if (name !== "nonReentrant" || !range) return;
-      reason = "ReentrancyGuardReentrantCall";
-      replace({ range }, "");
-      reason = undefined;
+      const disable = (number: number): Wrap => ({ node: { range }, before: "", after: `Unless(${number})` });
+      const label = `${describeNode(source, { range })}: skipped`;
+      guards.push({ source, label, reason: "ReentrancyGuardReentrantCall", disable });
     },
     AssemblyIf: ({ condition, body }) => {
       if (!/^{\s*break\s*}$/.test(textOf(source, body))) return;

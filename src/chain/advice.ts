@@ -4,19 +4,21 @@ import { familyOf } from "../netlist/known.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { findPayment } from "../trace/payable.ts";
 import type { Job } from "./jobs.ts";
-import { type JobPins, namedJobPins, NO_PIN, type Terms } from "./terms.ts";
+import { supports } from "./releases.ts";
+import { amountFor, type JobPins, namedJobPins, NO_PIN, type Terms } from "./terms.ts";
 
-/** What a job credits to each party when it closes. */
+/** What a job gives each party when it closes. */
 export interface Payouts {
   worker: bigint;
   client: bigint;
+  judge: bigint;
   challenger: bigint;
 }
 
 /** Something that a party can do now, or later. Times are in seconds. */
 export interface NextStep {
   who: "client" | "worker" | "judge" | "witness" | "anyone";
-  action: "grade" | "cosign" | "prove" | "claim" | "challenge" | "settle" | "refund" | "withdraw";
+  action: "grade" | "reject" | "cosign" | "prove" | "claim" | "challenge" | "settle" | "refund" | "withdraw";
   from?: number;
   until?: number;
   text: string;
@@ -26,12 +28,13 @@ export interface NextStep {
 const NEAR_DEADLINE = 3600;
 
 /** Who gets what from a closed job, or from a claimed one if the claim stands. Undefined while it is open. */
-export function payouts({ status, pay, terms, claim }: Job): Payouts | undefined {
-  const { amount, partialAmount, bond } = terms;
+export function payouts({ status, pay, terms, claim, fee, rejected }: Job): Payouts | undefined {
+  const { amount, bond } = terms;
   if (status === "open") return undefined;
-  if (status === "fraud") return { worker: 0n, client: amount + bond - bond / 2n, challenger: bond / 2n };
-  const earned = [0n, partialAmount, amount][pay];
-  return { worker: earned + (claim ? bond : 0n), client: amount - earned, challenger: 0n };
+  if (status === "fraud")
+    return { worker: 0n, client: amount + fee + bond - bond / 2n, judge: 0n, challenger: bond / 2n };
+  const [earned, judge] = [amountFor(terms, pay), status === "refunded" && !rejected ? 0n : fee];
+  return { worker: earned + (claim ? bond : 0n), client: amount - earned + fee - judge, judge, challenger: 0n };
 }
 
 /** Whether a witness co-signs the job's verdict. Without one, its observations are self-reported. */
@@ -43,12 +46,19 @@ function when(time: number, now: number): string {
   return `${formatTime(time)} (in ${formatDuration(time - now)})`;
 }
 
-function openSteps({ terms }: Job, now: number): NextStep[] {
+function openSteps(job: Job, now: number): NextStep[] {
+  const { terms } = job;
   const until = terms.deadline;
   if (now >= until) return [{ who: "anyone", action: "refund", text: "refund the client: the deadline has passed" }];
   const by = `until ${when(until, now)}`;
   const steps: (NextStep | false)[] = [
     { who: "judge", action: "grade", until, text: `grade the worker's session, once, ${by}` },
+    supports(job, "rejection") && {
+      who: "judge",
+      action: "reject",
+      until,
+      text: `or reject the job, which refunds the client, ${by}`,
+    },
     isWitnessed(terms) && { who: "witness", action: "cosign", until, text: `cosign the judge's verdict, ${by}` },
     { who: "worker", action: "prove", until, text: `prove the graded session and be paid at once, ${by}` },
     terms.window > 0 && { who: "worker", action: "claim", until, text: `or claim it with the bond, ${by}` },
@@ -78,7 +88,7 @@ export function nextSteps(job: Job, now: number): NextStep[] {
     ];
   }
   const credited = payouts(job);
-  return (["worker", "client"] as const)
+  return (["worker", "client", "judge"] as const)
     .filter((who) => credited?.[who])
     .map((who) => ({ who, action: "withdraw", text: "withdraw what is still in credit, at any time" }));
 }

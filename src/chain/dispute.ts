@@ -1,17 +1,14 @@
-import { encodeEventTopics, hexToBytes, parseEventLogs } from "viem";
-import { RefusedError, TabletError } from "../errors.ts";
+import { RefusedError } from "../errors.ts";
 import { plural } from "../format.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { decodePages, packPage, pageProof, traceHash } from "../trace/pages.ts";
+import { packPage, pageProof } from "../trace/pages.ts";
 import type { Trace } from "../trace/trace.ts";
 import { type Fault, verifyTrace } from "../trace/verify.ts";
 import type { Contracts } from "./contracts.ts";
-import { escrowAbi } from "./generated/abi.ts";
+import { fetchJobTrace } from "./history.ts";
 import { escrowCall, type Job } from "./jobs.ts";
-import { logsInBlock } from "./logs.ts";
 import { supports } from "./releases.ts";
 import { type ContractCall, send, type Sent, type Signer } from "./send.ts";
-import { jobTablet } from "./session.ts";
 
 /** A claimed trace, fetched from the chain and replayed. */
 export interface ReplayedClaim {
@@ -27,19 +24,7 @@ export interface ReplayedClaim {
  */
 export async function auditClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
   if (!job.claim) throw new RefusedError(`the job was never claimed: its status is "${job.status}"`);
-  const { block } = job.claim;
-  const event = { abi: escrowAbi, eventName: "Claimed" } as const;
-  const topics = encodeEventTopics({ ...event, args: { job: job.id } });
-  const [tablet, logs] = await Promise.all([
-    jobTablet(contracts, job, named),
-    logsInBlock(contracts.client, block, { address: contracts.escrow, topics }),
-  ]);
-  const [log] = parseEventLogs({ ...event, logs });
-  if (!log) throw new TabletError(`the node has no log of the claim in block ${block}; try a node that keeps old logs`);
-  const trace = decodePages(tablet, job.ticks, hexToBytes(log.args.trace));
-  if (traceHash(trace) !== job.claim.traceHash) {
-    throw new TabletError(`the trace that the node returned for block ${block} is not the one that was claimed`);
-  }
+  const { tablet, trace } = await fetchJobTrace(contracts, job, named);
   return { tablet, trace, fault: verifyTrace(tablet, trace).fault };
 }
 

@@ -127,3 +127,13 @@ export async function explained<T>(request: () => Promise<T>): Promise<T> {
     throw explain(error);
   }
 }
+
+/** A read of a function that the contract need not have. Undefined if it refuses, or gives no fitting answer. */
+export async function ifAnswered<T>(read: () => Promise<T>): Promise<T | undefined> {
+  try {
+    return await explained(read);
+  } catch (error) {
+    if (error instanceof RefusedError) return undefined;
+    throw error;
+  }
+}

@@ -1,4 +1,4 @@
-import { type Address, type Hex, maxUint128, zeroAddress, zeroHash } from "viem";
+import { type Address, type Hex, maxUint128, pad, zeroAddress, zeroHash } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
@@ -6,13 +6,18 @@ import { checkBond } from "./bond.ts";
 import { chainTime, type Client, contractBlockNumber } from "./connect.ts";
 import type { Contracts } from "./contracts.ts";
 import { ContractRefusedError, explained } from "./errors.ts";
-import { creditOf, escrowCall } from "./jobs.ts";
+import { escrowCall } from "./jobs.ts";
+import { NO_PERMIT, type Permit, permitsFor } from "./permit.ts";
+import { requireSupport, supports } from "./releases.ts";
 import { type ContractCall, type Purpose, send, sendOnce, type Sent, type Signer, simulate } from "./send.ts";
 import { jobId, type JobPins, namedJobPins, type Terms } from "./terms.ts";
-import { approve, NATIVE } from "./tokens.ts";
+import { allowanceFor, approve, NATIVE } from "./tokens.ts";
 
 /** Seconds to the deadline, unless the client says otherwise. */
 export const DEFAULT_DURATION = 7 * 24 * 3600;
+
+/** Each stored byte costs gas, and a salt has only to part jobs whose other terms, deadline included, are the same. */
+const SALT_BYTES = 6;
 
 /** What a client chooses. Amounts are in the token's smallest unit, and times in seconds. */
 export interface JobOffer {
@@ -22,6 +27,8 @@ export interface JobOffer {
   amount: bigint;
   /** Half the amount, by default. */
   partialAmount?: bigint;
+  /** For the judge, on top of the amount. */
+  fee?: bigint;
   token?: Address;
   witness?: Address;
   /** From now to the deadline. */
@@ -35,23 +42,50 @@ export interface JobOffer {
   pins?: JobPins;
 }
 
-/** Calls a function of the escrow that takes `amount` of `token` from the signer, approving it first if need be. */
+/** A job that has not been opened yet. Its id is final. */
+export interface JobDraft {
+  id: Hex;
+  terms: Terms;
+  fee: bigint;
+}
+
+/** What a call takes from the signer. `withPermits` gives the same call with a signature in place of an approval. */
+interface Deposit {
+  token: Address;
+  amount: bigint;
+  withPermits?: () => AsyncIterable<ContractCall>;
+}
+
+/** The reason for which the contract would refuse a call, if it would. */
+function refusalOf(signer: Signer, call: ContractCall): Promise<ContractRefusedError | undefined> {
+  return simulate(signer, call).then(
+    () => undefined,
+    (error: unknown) => {
+      if (error instanceof ContractRefusedError) return error;
+      throw error;
+    },
+  );
+}
+
+/** Sends a call that takes money from the signer. A token is approved first, unless a permit will do. */
 export function sendFunded<Details extends object>(
-  contracts: Contracts,
   signer: Signer,
-  [functionName, ...args]: [string, ...unknown[]],
-  { token, amount }: { token: Address; amount: bigint },
-  purpose: Purpose<Details> = { key: [functionName, contracts.escrow, args] },
+  call: ContractCall,
+  { token, amount, withPermits }: Deposit,
+  purpose: Purpose<Details> = { key: [call.functionName, call.address, call.args] },
 ): Promise<Sent & Details> {
   return sendOnce(signer, { ...purpose, token: token === NATIVE ? undefined : token }, async () => {
-    if (token === NATIVE) return escrowCall(contracts, functionName, args, amount);
+    if (token === NATIVE) return { ...call, value: amount };
     // The escrow takes the money last and refuses coin with a token, so this simulation passes every other check or
-    // says which fails. No approval is then sent for a call that could never succeed.
-    await simulate(signer, escrowCall(contracts, functionName, args, 1n)).catch((error: unknown) => {
-      if (!(error instanceof ContractRefusedError) || error.reason !== "WrongValue") throw error;
-    });
-    await approve(signer, token, contracts.escrow, amount);
-    return escrowCall(contracts, functionName, args);
+    // says which fails. Nothing is then signed or sent for a call that could never succeed.
+    const refusal = await refusalOf(signer, { ...call, value: 1n });
+    if (refusal && refusal.reason !== "WrongValue") throw refusal;
+    if ((await allowanceFor(signer, token, call.address, amount)) >= amount) return call;
+    for await (const permitted of withPermits?.() ?? []) {
+      if (!(await refusalOf(signer, permitted))) return permitted;
+    }
+    await approve(signer, token, call.address, amount);
+    return call;
   });
 }
 
@@ -66,62 +100,64 @@ async function requireOwnBlockNumbers(client: Client): Promise<void> {
   );
 }
 
-/**
- * Opens a job with the signer as its client, and funds it.
- * @example const { id } = await openJob(contracts, client, { tablet, worker, judge, amount: parseEther("1") });
- */
-export async function openJob(
-  contracts: Contracts,
-  signer: Signer,
-  offer: JobOffer,
-): Promise<Sent & { id: Hex; terms: Terms }> {
+/** Settles a job's terms, and so its id, and sends nothing. */
+export async function draftJob(contracts: Contracts, client: Address, offer: JobOffer): Promise<JobDraft> {
   const { tablet, worker, judge, amount, partialAmount = amount / 2n, bond = 0n, token = NATIVE } = offer;
-  const { duration = DEFAULT_DURATION, window = 0, witness = zeroAddress, brief = zeroHash } = offer;
+  const { duration = DEFAULT_DURATION, window = 0, witness = zeroAddress, brief = zeroHash, fee = 0n } = offer;
   const pins = offer.pins ?? namedJobPins(tablet);
   if (!pins) throw new TabletError(`${tablet.name} has no outputs named finish, abort and pay; say which pins to use`);
-  if ([amount, partialAmount, bond].some((value) => value < 0n || value > maxUint128)) {
+  if ([amount, partialAmount, bond, fee].some((value) => value < 0n || value > maxUint128)) {
     throw new TabletError("an amount must be from 0 to 2^128 - 1 of the token's smallest unit");
   }
   if (!(duration < 2 ** 32 && window < 2 ** 32)) throw new RefusedError("the deadline or the window is far too long");
+  if (duration < 0 || window < 0) throw new RefusedError("the deadline and the window cannot be negative");
+  if (fee > 0n) requireSupport(contracts, "fee");
   if (window > 0) await requireOwnBlockNumbers(contracts.client);
   const terms: Terms = {
-    ...{ client: signer.address, worker, judge, witness, token, amount, partialAmount, bond, brief, ...pins },
+    ...{ client, worker, judge, witness, token, amount, partialAmount, bond, brief, ...pins },
     tablet: tablet.hash,
-    salt: toHex(crypto.getRandomValues(new Uint8Array(32))),
+    salt: pad(toHex(crypto.getRandomValues(new Uint8Array(SALT_BYTES)))),
     deadline: (await chainTime(contracts.client)) + Math.ceil(duration),
     window: Math.ceil(window),
   };
   await checkBond(contracts.client, tablet, terms);
-  const id = jobId(terms);
-  const key = ["open", contracts.escrow, { ...terms, salt: undefined, deadline: duration }];
-  return sendFunded(contracts, signer, ["open", terms], terms, {
-    key,
-    details: { id, terms },
-    text: `opens job ${id}`,
-  });
+  return { id: jobId(terms, fee), terms, fee };
 }
 
-/** Returns an open job's amount to its client's credit: by the worker at any time, by anyone from the deadline. */
-export function refundJob(contracts: Contracts, signer: Signer, id: Hex): Promise<Sent> {
-  return send(signer, escrowCall(contracts, "refund", [id]));
-}
-
-/** Takes the signer's credit out of the escrow: by default all of the native coin, to the signer. */
-export async function withdraw(
+/**
+ * Opens a drafted job, in one transaction unless its token needs an approval. The escrow refuses the same draft twice.
+ * @param key what tells an earlier run of the same request, which is finished in place of this one
+ */
+export function fundJob(
   contracts: Contracts,
   signer: Signer,
-  options: { token?: Address; to?: Address; amount?: bigint } = {},
-): Promise<Sent & { amount: bigint }> {
-  const { token = NATIVE, to = signer.address, amount } = options;
-  const call = (amount: bigint): ContractCall => escrowCall(contracts, "withdraw", [token, to, amount]);
-  // The escrow would pay a part a second time, where it has nothing left after the whole.
-  if (amount !== undefined) {
-    const key = ["withdraw", contracts.escrow, token, to, amount];
-    return sendOnce(signer, { key, details: { amount } }, () => Promise.resolve(call(amount)));
+  draft: JobDraft,
+  key: unknown = draft.id,
+): Promise<Sent & JobDraft> {
+  const { id, terms, fee } = draft;
+  const deposit = { token: terms.token, amount: terms.amount + fee };
+  const openWith = (permit: Permit): ContractCall => escrowCall(contracts, "openWith", [terms, fee, permit]);
+  async function* withPermits(): AsyncGenerator<ContractCall> {
+    if (!supports(contracts, "permit")) return;
+    const allowance = { ...deposit, spender: contracts.escrow, deadline: terms.deadline, job: id };
+    for await (const permit of permitsFor(signer, allowance)) yield openWith(permit);
   }
-  const credit = await creditOf(contracts, token, signer.address);
-  if (credit === 0n) {
-    throw new RefusedError(`${signer.address} has no credit in ${token === NATIVE ? "the native coin" : token}`);
-  }
-  return { ...(await send(signer, call(credit))), amount: credit };
+  const call = fee > 0n ? openWith(NO_PERMIT) : escrowCall(contracts, "open", [terms]);
+  const purpose = { key: ["open", contracts.escrow, key], details: { id, terms, fee }, text: `opens job ${id}` };
+  return sendFunded(signer, call, { ...deposit, withPermits }, purpose);
+}
+
+/**
+ * Opens a job with the signer as its client, and funds it.
+ * @example const { id } = await openJob(contracts, client, { tablet, worker, judge, amount: parseEther("1") });
+ */
+export async function openJob(contracts: Contracts, signer: Signer, offer: JobOffer): Promise<Sent & JobDraft> {
+  const draft = await draftJob(contracts, signer.address, offer);
+  const asked = { ...draft.terms, salt: undefined, deadline: offer.duration ?? DEFAULT_DURATION, fee: draft.fee };
+  return fundJob(contracts, signer, draft, asked);
+}
+
+/** Returns an open job's amount and fee to its client's credit: by the worker at any time, by anyone from the deadline. */
+export function refundJob(contracts: Contracts, signer: Signer, id: Hex): Promise<Sent> {
+  return send(signer, escrowCall(contracts, "refund", [id]));
 }

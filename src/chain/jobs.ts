@@ -1,8 +1,9 @@
-import type { Address, ContractFunctionReturnType, Hex } from "viem";
+import { type Address, type ContractFunctionReturnType, type Hex, isAddressEqual } from "viem";
 import { TabletError } from "../errors.ts";
 import type { Contracts } from "./contracts.ts";
 import { ContractRefusedError, explained, STATUSES } from "./errors.ts";
 import { escrowAbi } from "./generated/abi.ts";
+import { type Release, supports } from "./releases.ts";
 import type { ContractCall } from "./send.ts";
 import type { Terms } from "./terms.ts";
 
@@ -13,22 +14,45 @@ export interface Job {
   id: Hex;
   /** Its place in the order of opening, from 1. A reorg can change it; the id cannot change. */
   number: number;
+  /** Of the escrow that holds it. */
+  release: Release;
   terms: Terms;
+  /** What the judge earns, at any grade, if the job is paid or rejected. The client pays it on top of the amount. */
+  fee: bigint;
   status: JobStatus;
+  /** Whether the job was refunded because the judge rejected it. */
+  rejected: boolean;
   /** What the admitted trace earns: 0 none, 1 partial, 2 full. */
   pay: number;
   ticks: number;
   /** Present if the job was ever claimed. */
   claim?: { block: bigint; settleAt: number; traceHash: Hex };
+  /** The grade of the admitted verdict. The first release keeps neither this nor the two below. */
+  grade?: number;
+  closedBlock?: bigint;
+  /** Of a proof: the first 16 bytes of its verdict's EIP-712 hash. */
+  verdictHash?: Hex;
 }
 
 /** Jobs in one `eth_call`: about 3 million gas, which public nodes allow. */
 const JOBS_PER_CALL = 200n;
 
-function toJob({ id, terms, progress }: ContractFunctionReturnType<typeof escrowAbi, "view", "getJob">): Job {
+type Answer<Name extends "getJob" | "getDetails"> = ContractFunctionReturnType<typeof escrowAbi, "view", Name>;
+
+function toJob(release: Release, answer: Answer<"getJob"> | Answer<"getDetails">): Job {
+  const { id, terms, progress } = "job" in answer ? answer.job : answer;
   const { number, pay, ticks, claimBlock, settleAt, traceHash } = progress;
-  const job = { id, number, terms, status: STATUSES[progress.status] as JobStatus, pay, ticks };
-  return settleAt === 0 ? job : { ...job, claim: { block: BigInt(claimBlock), settleAt, traceHash } };
+  const status = STATUSES[progress.status] as JobStatus;
+  const job: Job = { id, number, release, terms, fee: 0n, status, rejected: false, pay, ticks };
+  if (settleAt !== 0) job.claim = { block: BigInt(claimBlock), settleAt, traceHash };
+  if (!("job" in answer)) return job;
+  const { fee, rejected, grade, closedBlock, verdictHash } = answer;
+  return {
+    ...{ ...job, fee, rejected },
+    ...(ticks > 0 && { grade }),
+    ...(ticks > 0 && !job.claim && { verdictHash }),
+    ...(closedBlock > 0 && { closedBlock: BigInt(closedBlock) }),
+  };
 }
 
 /** A call to the escrow, for `send`. */
@@ -47,10 +71,12 @@ export class UnknownJobError extends TabletError {
 }
 
 /** Reads a job, at the latest block unless another is named. */
-export async function getJob({ client, escrow }: Contracts, id: Hex, blockNumber?: bigint): Promise<Job> {
+export async function getJob(contracts: Contracts, id: Hex, blockNumber?: bigint): Promise<Job> {
+  const { client, escrow, release } = contracts;
+  const functionName = supports(contracts, "details") ? "getDetails" : "getJob";
   try {
-    const call = { address: escrow, abi: escrowAbi, functionName: "getJob", args: [id], blockNumber } as const;
-    return toJob(await explained(() => client.readContract(call)));
+    const call = { address: escrow, abi: escrowAbi, functionName, args: [id], blockNumber } as const;
+    return toJob(release, await explained(() => client.readContract(call)));
   } catch (error) {
     if (!(error instanceof ContractRefusedError) || error.reason !== "UnknownJob") throw error;
     throw new UnknownJobError(`the escrow at ${escrow} has no job ${id}`);
@@ -76,15 +102,19 @@ export async function findJob(
 }
 
 async function listPage(
-  { client, escrow }: Contracts,
+  contracts: Contracts,
   functionName: "listJobs" | "listClaims",
   args: readonly [bigint, bigint],
   blockNumber?: bigint,
 ): Promise<{ jobs: Job[]; total: bigint }> {
-  const [jobs, total] = await explained(() =>
-    client.readContract({ address: escrow, abi: escrowAbi, functionName, args, blockNumber }),
+  const { client, escrow, release } = contracts;
+  const call = { address: escrow, abi: escrowAbi, blockNumber } as const;
+  const [jobs, total] = await explained<readonly [readonly (Answer<"getJob"> | Answer<"getDetails">)[], bigint]>(() =>
+    supports(contracts, "details")
+      ? client.readContract({ ...call, functionName: "listDetails", args: [functionName === "listClaims", ...args] })
+      : client.readContract({ ...call, functionName, args }),
   );
-  return { jobs: jobs.map(toJob), total };
+  return { jobs: jobs.map((job) => toJob(release, job)), total };
 }
 
 /**
@@ -104,6 +134,13 @@ async function listAll(contracts: Contracts, functionName: "listJobs" | "listCla
 /** Every job, oldest first. */
 export function listJobs(contracts: Contracts): Promise<Job[]> {
   return listAll(contracts, "listJobs");
+}
+
+/** The jobs in which an address is the client, the worker, the judge or the witness, oldest first. */
+export async function jobsOf(contracts: Contracts, party: Address): Promise<Job[]> {
+  return (await listJobs(contracts)).filter(({ terms: { client, worker, judge, witness } }) =>
+    [client, worker, judge, witness].some((address) => isAddressEqual(address, party)),
+  );
 }
 
 /** Every job that is claimed and not yet closed, as of `blockNumber` or later. It reads no logs or closed jobs. */

@@ -34,9 +34,12 @@ export interface Terms extends JobPins {
   window: number;
 }
 
-/** A job's id: the hash of its terms. */
-export function jobId(terms: Terms): Hex {
-  return keccak256(encodeAbiParameters(getAbiItem({ abi: escrowAbi, name: "open" }).inputs, [terms]));
+/** A job's id: the hash of its terms, and of the judge's fee if there is one. */
+export function jobId(terms: Terms, fee = 0n): Hex {
+  const [termsType, feeType] = getAbiItem({ abi: escrowAbi, name: "openWith" }).inputs;
+  return keccak256(
+    fee === 0n ? encodeAbiParameters([termsType], [terms]) : encodeAbiParameters([termsType, feeType], [terms, fee]),
+  );
 }
 
 /** The job pins of a tablet with outputs named `finish`, `abort` and `pay`; otherwise undefined. */
@@ -51,4 +54,9 @@ export function namedJobPins(tablet: Tablet): JobPins | undefined {
 /** The value of the pay pins in a tick's outputs, as the escrow reads them. */
 export function payOf({ payHighPin, payLowPin }: JobPins, outputs: Uint8Array): number {
   return 2 * getBit(outputs, payHighPin) + (payLowPin === NO_PIN ? 0 : getBit(outputs, payLowPin));
+}
+
+/** What the worker gets for a pay of 0 (none), 1 (partial) or 2 (full). */
+export function amountFor({ amount, partialAmount }: Terms, pay: number): bigint {
+  return [0n, partialAmount, amount][pay];
 }

@@ -1,7 +1,7 @@
 import { type Address, erc20Abi, formatUnits, parseUnits, zeroAddress } from "viem";
-import { quote, RefusedError, TabletError } from "../errors.ts";
+import { quote, TabletError } from "../errors.ts";
 import type { Client } from "./connect.ts";
-import { explained } from "./errors.ts";
+import { explained, ifAnswered } from "./errors.ts";
 import { send, type Sent, type Signer } from "./send.ts";
 
 /** The address that stands for the chain's own coin. */
@@ -25,14 +25,9 @@ function tokenOf(client: Client, address: Address, decimals: number, symbol: str
 /** Reads a token's decimals and symbol. Both are optional in ERC-20: without decimals, amounts are in its smallest unit. */
 export async function readToken(client: Client, address: Address): Promise<Token> {
   if (address === NATIVE) return { address, ...client.chain.nativeCurrency };
-  const optional = <T>(read: () => Promise<T>): Promise<T | undefined> =>
-    explained(read).catch((error: unknown) => {
-      if (error instanceof RefusedError) return undefined;
-      throw error;
-    });
   const [decimals, symbol = ""] = await Promise.all([
-    optional(() => client.readContract({ address, abi: erc20Abi, functionName: "decimals" })),
-    optional(() => client.readContract({ address, abi: erc20Abi, functionName: "symbol" })),
+    ifAnswered(() => client.readContract({ address, abi: erc20Abi, functionName: "decimals" })),
+    ifAnswered(() => client.readContract({ address, abi: erc20Abi, functionName: "symbol" })),
   ]);
   if (decimals === undefined || decimals > 255) {
     if (!(await explained(() => client.getCode({ address })))) throw new TabletError(`there is no token at ${address}`);
@@ -90,8 +85,13 @@ export function formatAmount(amount: bigint, { decimals, symbol }: Token): strin
   return `${formatUnits(amount, decimals)} ${symbol}`;
 }
 
-/** Lets `spender` take exactly `amount` of a token from the signer, unless it may already. */
-export async function approve(signer: Signer, address: Address, spender: Address, amount: bigint): Promise<Sent[]> {
+/** What `spender` may take of a token from the signer. Refuses if the signer has less than `amount`. */
+export async function allowanceFor(
+  signer: Signer,
+  address: Address,
+  spender: Address,
+  amount: bigint,
+): Promise<bigint> {
   const token = { address, abi: erc20Abi } as const;
   const [balance, allowance] = await explained(() =>
     Promise.all([
@@ -99,17 +99,19 @@ export async function approve(signer: Signer, address: Address, spender: Address
       signer.client.readContract({ ...token, functionName: "allowance", args: [signer.address, spender] }),
     ]),
   );
-  if (balance < amount) {
-    const unit = await readToken(signer.client, address);
-    throw new TabletError(
-      `${signer.address} has ${formatAmount(balance, unit)} and needs ${formatAmount(amount, unit)}`,
-    );
-  }
+  if (balance >= amount) return allowance;
+  const unit = await readToken(signer.client, address);
+  throw new TabletError(`${signer.address} has ${formatAmount(balance, unit)} and needs ${formatAmount(amount, unit)}`);
+}
+
+/** Lets `spender` take exactly `amount` of a token from the signer, unless it may already. */
+export async function approve(signer: Signer, address: Address, spender: Address, amount: bigint): Promise<Sent[]> {
+  const allowance = await allowanceFor(signer, address, spender, amount);
   const sent: Sent[] = [];
   if (allowance >= amount) return sent;
   // Some tokens, USDT among them, refuse to change an allowance that is not zero.
   for (const value of allowance > 0n ? [0n, amount] : [amount]) {
-    sent.push(await send(signer, { ...token, functionName: "approve", args: [spender, value] }));
+    sent.push(await send(signer, { address, abi: erc20Abi, functionName: "approve", args: [spender, value] }));
   }
   return sent;
 }

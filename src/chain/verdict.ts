@@ -1,31 +1,24 @@
-import {
-  type Address,
-  getTypesForEIP712Domain,
-  hashTypedData,
-  type Hex,
-  isAddressEqual,
-  parseAbi,
-  parseSignature,
-  recoverAddress,
-  serializeSignature,
-  type TypedDataDefinition,
-  zeroAddress,
-  zeroHash,
-} from "viem";
+import { hashTypedData, type Hex, isAddressEqual, type TypedDataDefinition, zeroAddress, zeroHash } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
 import { traceHash } from "../trace/pages.ts";
 import type { Trace } from "../trace/trace.ts";
 import type { Contracts } from "./contracts.ts";
-import { explained } from "./errors.ts";
 import type { Job } from "./jobs.ts";
 import type { Signer } from "./send.ts";
-import { jobSession, type ReplayOptions } from "./session.ts";
+import { checkAdmissible, jobSession, type ReplayOptions } from "./session.ts";
+import {
+  escrowDomain,
+  isSignatureOf,
+  type JobLocation,
+  jobLocation,
+  requireOpen,
+  type Role,
+  signAs,
+  typedData,
+} from "./signatures.ts";
 
 /** A grade for one session of one job. Once signed it cannot be taken back. */
-export interface Verdict {
-  chainId: number;
-  escrow: Address;
-  job: Hex;
+export interface Verdict extends JobLocation {
   traceHash: Hex;
   ticks: number;
   /** 0 none, 1 partial, 2 full: the most that the session can be paid. */
@@ -38,9 +31,6 @@ export interface Verdict {
   witnessSignature?: Hex;
 }
 
-/** Who signs verdicts. */
-export type Role = "judge" | "witness";
-
 /** What the judge decides. */
 export interface Grading extends ReplayOptions {
   grade: number;
@@ -49,58 +39,22 @@ export interface Grading extends ReplayOptions {
 }
 
 const MAX_TICKS = 0xffff;
-const HALF_CURVE_ORDER = 0x7fffffffffffffffffffffffffffffff5d576e7357a4501ddfe92f46681b20a0n;
-const ERC1271_ABI = parseAbi(["function isValidSignature(bytes32 hash, bytes signature) view returns (bytes4)"]);
-const ERC1271_VALID = "0x1626ba7e";
+const VERDICT_TYPE =
+  "Verdict(bytes32 job,bytes32 traceHash,uint16 ticks,uint8 grade,bytes32 deliverable,bytes32 evidence)";
 
 /** A verdict as EIP-712 typed data, for any wallet to sign. */
 export function verdictTypedData(verdict: Verdict): TypedDataDefinition {
-  const { chainId, escrow, job, traceHash, ticks, grade, deliverable, evidence } = verdict;
-  const domain = { name: "agent-tablet", version: "1", chainId, verifyingContract: escrow };
-  return {
-    domain,
-    types: {
-      // A wallet's `eth_signTypedData_v4` does not infer this from the domain.
-      EIP712Domain: getTypesForEIP712Domain({ domain }),
-      Verdict: [
-        { name: "job", type: "bytes32" },
-        { name: "traceHash", type: "bytes32" },
-        { name: "ticks", type: "uint16" },
-        { name: "grade", type: "uint8" },
-        { name: "deliverable", type: "bytes32" },
-        { name: "evidence", type: "bytes32" },
-      ],
-    },
-    primaryType: "Verdict",
-    message: { job, traceHash, ticks, grade, deliverable, evidence },
-  };
-}
-
-async function recovers(verdict: Verdict, signature: Hex, signer: Address): Promise<boolean> {
-  const hash = hashTypedData(verdictTypedData(verdict));
-  return isAddressEqual(await recoverAddress({ hash, signature }).catch(() => zeroAddress), signer);
-}
-
-/** The escrow takes one form of an ECDSA signature: 65 bytes, with a low `s` and a `v` of 27 or 28. */
-function isCanonical(signature: Hex): boolean {
-  return /^0x.{128}1[bc]$/i.test(signature) && BigInt(`0x${signature.slice(66, 130)}`) <= HALF_CURVE_ORDER;
+  const { job, traceHash, ticks, grade, deliverable, evidence } = verdict;
+  return typedData(escrowDomain(verdict), VERDICT_TYPE, { job, traceHash, ticks, grade, deliverable, evidence });
 }
 
 /** Whether the job's judge or witness signed a verdict, decided as the escrow does: ECDSA, then ERC-1271. */
 export async function isSignedBy({ client }: Contracts, job: Job, verdict: Verdict, role: Role): Promise<boolean> {
-  const [address, signature] = [job.terms[role], verdict[`${role}Signature`]];
+  const signature = verdict[`${role}Signature`];
   if (signature === undefined) return false;
-  const hash = hashTypedData(verdictTypedData(verdict));
-  if (isCanonical(signature) && (await recovers(verdict, signature, address))) return true;
-  const answer = await explained(() =>
-    client.readContract({ address, abi: ERC1271_ABI, functionName: "isValidSignature", args: [hash, signature] }),
-  ).catch((error: unknown) => {
-    if (!(error instanceof RefusedError)) throw error;
-  });
-  return answer === ERC1271_VALID;
+  return isSignatureOf(client, job.terms[role], hashTypedData(verdictTypedData(verdict)), signature);
 }
 
-/** Adds a signature to a verdict, provided that the escrow would accept it. `by` is a signer, or a ready signature. */
 async function addSignature(
   contracts: Contracts,
   job: Job,
@@ -108,28 +62,25 @@ async function addSignature(
   role: Role,
   by: Signer | Hex,
 ): Promise<Verdict> {
-  if (job.status !== "open") throw new RefusedError(`the job's status is "${job.status}", so it takes no verdict`);
-  const sign = ({ wallet, address }: Signer): Promise<Hex> => {
-    if (!wallet) throw new TabletError(`${address} signs elsewhere: give its signature of the verdict's typed data`);
-    return explained(() => wallet.signTypedData(verdictTypedData(verdict)));
-  };
-  let signature = typeof by === "string" ? by : await sign(by);
-  // Some hardware wallets end a signature in 0 or 1.
-  if (await recovers(verdict, signature, job.terms[role])) signature = serializeSignature(parseSignature(signature));
-  const signed = { ...verdict, [`${role}Signature`]: signature };
-  if (await isSignedBy(contracts, job, signed, role)) return signed;
-  const who = typeof by === "string" ? "this signature" : by.address;
-  throw new RefusedError(`the job's ${role} is ${job.terms[role]}, and ${who} does not sign for it`);
+  return { ...verdict, [`${role}Signature`]: await signAs(contracts, job, role, by, verdictTypedData(verdict)) };
 }
 
-/** Replays a session and writes its verdict, unsigned. */
+/** Replays a session and writes its verdict, unsigned. It refuses one that the escrow would not admit. */
 export async function draftVerdict(contracts: Contracts, job: Job, trace: Trace, grading: Grading): Promise<Verdict> {
   const { grade, deliverable = zeroHash, evidence = zeroHash } = grading;
   if (![0, 1, 2].includes(grade)) throw new TabletError(`the grade is ${grade}, but it must be 0, 1 or 2`);
   const session = await jobSession(contracts, job, trace, grading);
   if (session.ticks > MAX_TICKS) throw new RefusedError(`a session of ${session.ticks} ticks is too long for a job`);
-  const place = { chainId: contracts.client.chain.id, escrow: contracts.escrow, job: job.id };
-  return { ...place, traceHash: traceHash(session), ticks: session.ticks, grade, deliverable, evidence };
+  await requireOpen(contracts, job);
+  if (!grading.force) await checkAdmissible(contracts, job, session, grade);
+  return {
+    ...jobLocation(contracts, job),
+    traceHash: traceHash(session),
+    ticks: session.ticks,
+    grade,
+    deliverable,
+    evidence,
+  };
 }
 
 /**
@@ -177,6 +128,7 @@ export async function checkWitnessed(
   }
   if (!(await isSignedBy(contracts, job, verdict, "judge")))
     throw new RefusedError("the judge did not sign this verdict");
+  await requireOpen(contracts, job);
 }
 
 /** The witness adds its signature, after {@link checkWitnessed}. */

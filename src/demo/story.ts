@@ -92,7 +92,8 @@ async function prove(stage: Stage, label: string, trace: Trace, grade: number): 
   const { contracts, judge, worker } = stage;
   const job = await openFor(stage, label);
   const verdict = await gradeJob(contracts, judge, job, trace, { grade });
-  logged(stage, `prove (${label})`, await proveJob(contracts, worker, job, { trace, verdict }));
+  logged(stage, `prove (${label})`, await proveJob(contracts, worker, job, { trace, verdict, payee: worker.address }));
+  stage.result.balances.worker += payouts(await getJob(contracts, job.id))?.worker ?? 0n;
   stage.say(`   Graded ${grade} and proved on chain, ${label}: ${await outcome(stage, job)}.`);
 }
 
@@ -125,6 +126,7 @@ async function payByGrade(stage: Stage): Promise<void> {
   await prove(stage, "paid in full", full, 2);
   if (partial) await prove(stage, "paid in part", partial, 1);
   await prove(stage, "not paid", unpaid, 0);
+  stage.say("   Each proof sent the worker its pay, so a job took two transactions.");
   stage.say(
     "   No witness signed, so these sessions are self-reported: the judge's signature is what releases the money.",
   );

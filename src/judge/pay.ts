@@ -4,6 +4,7 @@ import { chainTime } from "../chain/connect.ts";
 import type { Contracts } from "../chain/contracts.ts";
 import { explained } from "../chain/errors.ts";
 import { getJob, type Job } from "../chain/jobs.ts";
+import { supports } from "../chain/releases.ts";
 import type { Signer } from "../chain/send.ts";
 import { keepingRecords } from "../chain/signer.ts";
 import { proveJob } from "../chain/submit.ts";
@@ -25,7 +26,7 @@ export interface JobParties {
   judge?: Signer;
 }
 
-/** How far a finished run got. `earned` is the worker's credit from the job, in the token's smallest unit. */
+/** How far a finished run got. `earned` is the worker's pay from the job, in the token's smallest unit. */
 export type Payment =
   { status: "awaiting judge" | "awaiting witness" } | { status: "paid"; earned: bigint; hash?: Hex };
 
@@ -84,6 +85,7 @@ export async function paySession(
     await session.onSigned?.(verdict);
   }
   const { trace, tablet } = session.file;
-  const { hash } = await keepingRecords(worker, () => proveJob(contracts, worker, job, { trace, verdict, tablet }));
+  const proof = { trace, verdict, tablet, payee: supports(contracts, "directPay") ? worker.address : undefined };
+  const { hash } = await keepingRecords(worker, () => proveJob(contracts, worker, job, proof));
   return paid(await getJob(contracts, id), hash);
 }

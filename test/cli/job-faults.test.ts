@@ -29,7 +29,7 @@ describe("tablet job, when others misbehave", () => {
   afterEach(() => Promise.all([proxy.stop(), world.stop()]));
 
   it("reports a job as opened when the node fails right after taking the money", async () => {
-    proxy.rule = (call) => (calls("getJob(bytes32)")(call) ? rpcError(-32000, "header not found") : undefined);
+    proxy.rule = (call) => (calls("getDetails(bytes32)")(call) ? rpcError(-32000, "header not found") : undefined);
     const { job } = await ok(OPEN);
     expect(await getJob(world.contracts, job)).to.include({ status: "open" });
   });

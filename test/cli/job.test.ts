@@ -1,7 +1,7 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
-import { parseEther } from "viem";
+import { keccak256, parseEther } from "viem";
 import { creditOf, NATIVE, skipTime } from "../../src/chain/index.ts";
 import { formatTraceFile } from "../../src/trace/file.ts";
 import { patternTablet } from "../support/awkward.ts";
@@ -49,14 +49,52 @@ describe("tablet job", () => {
     await refused(`prove ${job} part --verdict v --account 4`, 1, /only the job's worker/);
     await refused(`prove ${job} full --verdict v --account 1`, 1, /verdict is for another trace/);
     await refused(`claim ${job} part --verdict v --account 1`, 1, /no window/);
-    expect(await ok(`prove ${job} part --verdict v --account 1`)).to.include({ status: "paid", pay: 1 });
-    expect([await credit("worker"), await credit("client")]).to.deep.equal([parseEther("0.3"), parseEther("0.7")]);
+    const to = `0x${"ab".repeat(20)}`;
+    const proved = await ok(`prove ${job} part --verdict v --account 1 --to ${to}`);
+    expect(proved).to.include({ status: "paid", pay: 1 });
+    expect(await world.node.getBalance({ address: to })).to.equal(parseEther("0.3"));
+    expect([await credit("worker"), await credit("client")]).to.deep.equal([0n, parseEther("0.7")]);
     await refused(`prove ${job} part --verdict v --account 1`, 1, /status is "paid"/);
 
-    const to = `0x${"ab".repeat(20)}`;
-    await ok(`withdraw --account 1 --to ${to}`);
-    expect(await world.node.getBalance({ address: to })).to.equal(parseEther("0.3"));
-    await refused("withdraw --account 1", 1, /no credit/);
+    const file = (name) => readFileSync(join(world.cwd, name));
+    expect(await ok(`show ${job}`)).to.include({
+      transaction: proved.hash,
+      grade: 1,
+      deliverable: keccak256(file("full")),
+    });
+    await ok(`trace ${job} --out again`);
+    expect(file("again")).to.deep.equal(file("part"));
+
+    await ok(`withdraw --to ${to}`);
+    expect(await world.node.getBalance({ address: to })).to.equal(parseEther("1"));
+    expect(await run("withdraw")).to.satisfy(
+      ({ status, stdout }) => status === 0 && /nothing to withdraw/.test(stdout),
+    );
+  });
+
+  it("pays the lower of the pay pins and the grade, but less than was signed only on the worker's word", async () => {
+    const [capped, short] = [await open("--amount 1 --fee 0.1"), await open()];
+    await ok(`grade ${capped} full --grade 1 --out v --account 2`);
+    const { stdout } = await run(`prove ${capped} full --verdict v --account 1`);
+    expect(stdout).to.contain(`Sent 0.5 ETH to ${world.worker.address}`).and.contain("0.1 ETH to the judge");
+    await ok(`grade ${short} part --grade 2 --out v --account 2`);
+    await refused(`prove ${short} part --verdict v --account 1`, 1, /signed for 1 ETH.*only 0.5 ETH.*--accept-less/);
+    expect(await ok(`prove ${short} part --verdict v --account 1 --accept-less`)).to.include({ pay: 1 });
+  });
+
+  it("lets the judge sign a rejection or a verdict but not both, and anyone submit the rejection", async () => {
+    const [job, graded] = [await open("--amount 1 --fee 0.1"), await open()];
+    await refused(`reject ${job} --account 4`, 1, /does not sign for it/);
+    await refused(`trace ${job} --out none`, 1, /never proved or claimed/);
+    const { signature } = await ok(`reject ${job} --account 2 --sign-only`);
+    await refused(`grade ${job} full --grade 2 --out v --account 2`, 1, /signs only once/);
+    await refused(`reject ${graded} --signature ${signature}`, 1, /did not sign this rejection/);
+    const { hash } = await ok(`reject ${job} --signature ${signature} --account 4`);
+    expect(await ok(`show ${job}`)).to.include({ status: "refunded", rejected: true, transaction: hash });
+    expect([await credit("client"), await credit("judge")]).to.deep.equal([0n, parseEther("0.1")]);
+
+    await ok(`grade ${graded} full --grade 2 --out v --account 2`);
+    await refused(`reject ${graded} --account 2`, 1, /signs only once/);
   });
 
   it("lets the judge sign one usable verdict, for a right and finished session", async () => {
@@ -121,7 +159,7 @@ describe("tablet job", () => {
     await ok(`grade ${job} full --grade 2 --out v --signature ${signature}`);
     const { unsigned } = await ok(`prove ${job} full --verdict v --from ${worker.address}`);
     await worker.execute({ ...unsigned, value: BigInt(unsigned.value) });
-    expect(await creditOf(world.contracts, NATIVE, worker.address)).to.equal(parseEther("1"));
+    expect(await world.node.getBalance(worker)).to.equal(parseEther("1"));
   });
 
   it("refunds from the deadline, lists jobs, and tells each party what comes next", async () => {

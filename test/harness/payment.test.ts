@@ -6,8 +6,7 @@ import { text } from "node:stream/consumers";
 import { expect } from "chai";
 import { keccak256, parseEther, toBytes, toFunctionSelector, toHex } from "viem";
 import { devAccount } from "../../src/chain/dev.ts";
-import { creditOf, getJob } from "../../src/chain/jobs.ts";
-import { NATIVE } from "../../src/chain/tokens.ts";
+import { getJob } from "../../src/chain/jobs.ts";
 import { proveJob } from "../../src/chain/submit.ts";
 import { parseVerdict } from "../../src/chain/verdict-file.ts";
 import { deployTablet } from "../../src/files/deployments.ts";
@@ -30,16 +29,16 @@ describe("tablet run and tablet judge, on a chain", () => {
   const keyOf = (index) => toHex(devAccount(index).getHdKey().privateKey);
   const run = (task, args, env = {}) => task.cli(args, { cwd: world.cwd, env: { TABLET_RPC: world.url, ...env } });
   const statusOf = async (job) => (await getJob(world.contracts, job.id)).status;
-  const credit = () => creditOf(world.contracts, NATIVE, world.worker.address);
+  const held = () => world.node.getBalance({ address: world.contracts.escrow });
   const readVerdict = (path) => parseVerdict(JSON.parse(readFileSync(path, "utf8")));
 
   ["0", "0.5", "1"].forEach((amount, grade) => {
     it(`pays ${amount} for grade ${grade}, comparing every tick with the chain`, async () => {
-      const [job, before] = [await world.open(), await credit()];
+      const [job, before] = [await world.open(), await held()];
       const task = await setUp([call("a"), `${grade}`], { ...echoJudge, tools: [effect("a")] });
       const { status, json } = await run(task, ["--job", job.id, "--on-chain", ...BOTH]);
       expect(json.payment).to.include({ status: "paid", earned: String(parseEther(amount)) });
-      expect([status, await statusOf(job), (await credit()) - before]).to.eql([
+      expect([status, await statusOf(job), before - (await held())]).to.eql([
         grade ? 0 : 1,
         "paid",
         parseEther(amount),
@@ -55,13 +54,13 @@ describe("tablet run and tablet judge, on a chain", () => {
   it("takes the job's own tablet and keys from the environment, and pays once however often it is resumed", async () => {
     const v2 = bundledTablet("agents-v2");
     await deployTablet(world.client, v2, { cwd: world.cwd });
-    const [job, before] = [await world.open({ tablet: v2 }), await credit()];
+    const [job, before] = [await world.open({ tablet: v2 }), await held()];
     const task = await setUp(["2"], echoJudge);
     const keys = { TABLET_PRIVATE_KEY: keyOf(1), TABLET_JUDGE_PRIVATE_KEY: keyOf(2) };
     const { json } = await run(task, ["--job", job.id], keys);
     expect(task.ticks(json.session)[1]).to.equal("model_done, judge_ok -> finish, pay");
     const again = await run(task, ["--job", job.id, "--resume", json.session], keys);
-    expect([again.status, again.json.payment.hash, (await credit()) - before]).to.eql([0, undefined, parseEther("1")]);
+    expect([again.status, again.json.payment.hash, before - (await held())]).to.eql([0, undefined, parseEther("1")]);
   });
 
   it("refuses a job that it could not be paid for, before it asks the model", async () => {

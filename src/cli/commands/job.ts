@@ -1,10 +1,21 @@
 import type { Command } from "commander";
 import { registerClosing } from "../job/close.ts";
 import { registerOpen } from "../job/open.ts";
+import { registerReject } from "../job/reject.ts";
 import { registerShow } from "../job/show.ts";
 import { registerSigning } from "../job/sign.ts";
 import { registerSubmitting } from "../job/submit.ts";
+import { registerTrace } from "../job/trace.ts";
 
 export function register(command: Command): void {
-  for (const add of [registerOpen, registerSigning, registerSubmitting, registerClosing, registerShow]) add(command);
+  for (const add of [
+    registerOpen,
+    registerSigning,
+    registerReject,
+    registerSubmitting,
+    registerClosing,
+    registerShow,
+    registerTrace,
+  ])
+    add(command);
 }

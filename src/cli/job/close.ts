@@ -1,16 +1,16 @@
 import type { Command } from "commander";
-import { tokenToWithdraw } from "../../chain/credit.ts";
+import { tokenToWithdraw, withdrawEverywhere } from "../../chain/credit.ts";
 import { challengeJob, settleJob } from "../../chain/dispute.ts";
-import { refundJob, withdraw } from "../../chain/funding.ts";
+import { refundJob } from "../../chain/funding.ts";
 import { formatAmount, NATIVE, parseAmount, readToken } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
-import { RefusedError, within } from "../../errors.ts";
+import { within } from "../../errors.ts";
 import { describeFault } from "../../trace/verify.ts";
-import { contractsFor, partyAddress } from "../chain-options.ts";
+import { allContractsFor, partyAddress } from "../chain-options.ts";
 import { report } from "../output.ts";
 import {
   asSigner,
-  credited,
+  describeClosing,
   JOB_HELP,
   jobContext,
   type JobOptions,
@@ -25,7 +25,9 @@ async function challenge(id: string, options: JobOptions): Promise<void> {
     const { fault, tablet, ...sent } = await challengeJob(context.contracts, signer, context.job, context.tablet);
     const [headline, ...details] = describeFault(tablet, fault);
     const lines = [`Fraud proved: ${headline}`, ...details];
-    await reportChange(context, options, sent, (_, money) => [...lines, credited(money)], { tick: fault.tick });
+    await reportChange(context, options, sent, (job, token) => [...lines, ...describeClosing(job, token)], {
+      tick: fault.tick,
+    });
   });
 }
 
@@ -33,7 +35,10 @@ async function settle(id: string, options: JobOptions): Promise<void> {
   const context = await jobContext(id, options);
   await asSigner(context.contracts, options, async (signer) => {
     const sent = await settleJob(context.contracts, signer, context.job);
-    await reportChange(context, options, sent, (_, money) => [`Replayed the claim and settled it. ${credited(money)}`]);
+    await reportChange(context, options, sent, (job, token) => [
+      "Replayed the claim and settled it.",
+      ...describeClosing(job, token),
+    ]);
   });
 }
 
@@ -41,25 +46,27 @@ async function refund(id: string, options: JobOptions): Promise<void> {
   const context = await jobContext(id, options);
   await asSigner(context.contracts, options, async (signer) => {
     const sent = await refundJob(context.contracts, signer, context.job.id);
-    await reportChange(context, options, sent, (_, money) => [`Refunded. ${credited(money)}`]);
+    await reportChange(context, options, sent, (job, token) => ["Refunded.", ...describeClosing(job, token)]);
   });
 }
 
 async function withdrawCredit(options: JobOptions & { token?: string; to?: string; amount?: string }): Promise<void> {
-  const contracts = await contractsFor(options);
-  await asSigner(contracts, options, async (signer) => {
+  const all = await allContractsFor(options);
+  await asSigner(all[0], options, async (signer) => {
     const { token: named, amount: text } = options;
     // An amount means little unless the user knows its token.
     const given = named ? within("--token", () => parseAddress(named)) : text ? NATIVE : undefined;
-    const address = given ?? (await tokenToWithdraw(contracts, signer.address));
-    if (!address) throw new RefusedError(`${signer.address} has no credit to withdraw`);
-    const token = await readToken(signer.client, address);
+    const token = await readToken(signer.client, given ?? (await tokenToWithdraw(all, signer.address)) ?? NATIVE);
     const to = options.to === undefined ? signer.address : partyAddress(signer.client, "--to", options.to);
     const wanted = text === undefined ? undefined : within("--amount", () => parseAmount(text, token));
-    const { amount, ...sent } = await withdraw(contracts, signer, { token: token.address, to, amount: wanted });
-    report(options, { hash: sent.hash, gas: sent.gas, token: token.address, amount, to }, [
-      `Withdrew ${formatAmount(amount, token)} to ${to}.`,
-      transactionLine(sent),
+    const sent = await withdrawEverywhere(all, signer, { token: token.address, to, amount: wanted });
+    const amount = sent.reduce((sum, one) => sum + one.amount, 0n);
+    const gas = sent.reduce((sum, one) => sum + one.gas, 0);
+    report(options, { hash: sent.at(-1)?.hash ?? null, gas, token: token.address, amount, to }, [
+      amount > 0n
+        ? `Withdrew ${formatAmount(amount, token)} to ${to}.`
+        : `There is nothing to withdraw: ${signer.address} has no credit${given ? ` in ${token.symbol}` : ""}.`,
+      ...sent.map(transactionLine),
     ]);
   });
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { zeroHash } from "viem";
-import { payouts } from "../../chain/advice.ts";
+import { type Address, toFunctionSelector, zeroHash } from "viem";
+import { type Payouts, payouts } from "../../chain/advice.ts";
 import type { Contracts } from "../../chain/contracts.ts";
 import { getJob, type Job } from "../../chain/jobs.ts";
 import { keepingRecords, type Sent, type Signer, UnsignedTransaction } from "../../chain/send.ts";
@@ -23,6 +23,8 @@ export interface JobContext {
   job: Job;
   tablet: Tablet;
 }
+
+const APPROVE = toFunctionSelector("approve(address,uint256)");
 
 export const JOB_HELP = "the job's id, or on a development chain its number";
 
@@ -48,17 +50,17 @@ export async function jobContext(id: string, options: ContractOptions): Promise<
 
 /** Runs `act` with the signer. Under `--from` it stops at the first transaction, and prints that instead. */
 export async function asSigner(
-  contracts: Contracts,
+  { client }: Contracts,
   options: JobOptions,
   act: (signer: Signer) => Promise<void>,
 ): Promise<void> {
   try {
-    const signer = await signerFor(contracts.client, options);
+    const signer = await signerFor(client, options);
     await keepingRecords(signer, () => act(signer));
   } catch (error) {
     if (!(error instanceof UnsignedTransaction)) throw error;
     const { to, data, value = 0n, gas } = error.transaction;
-    const approval = to !== contracts.escrow;
+    const approval = data.startsWith(APPROVE);
     report(options, { unsigned: { from: options.from, to, value, data, gas }, approval }, [
       `Send this from ${options.from}${approval ? " to approve the token, then run the command again" : ""}:`,
       `  to     ${to}`,
@@ -69,15 +71,30 @@ export async function asSigner(
 }
 
 /** Who gets what from a job, in a sentence's worth of words; empty while it is open. */
-export function describePayouts(job: Job, token: Token): string {
+export function describePayouts(job: Job, token: Token, except?: keyof Payouts): string {
   return Object.entries(payouts(job) ?? {})
-    .filter(([, amount]) => amount > 0n)
+    .filter(([who, amount]) => amount > 0n && who !== except)
     .map(([who, amount]) => `${formatAmount(amount as bigint, token)} to the ${who}`)
     .join(", ");
 }
 
-/** The sentence for a job that has closed, given {@link describePayouts}. */
-export const credited = (money: string): string => `Credited ${money}; collect with "tablet job withdraw".`;
+/** A party's share that a transaction was to send, where the other shares are credited. */
+interface DirectPayment {
+  share: "worker" | "client";
+  to: Address;
+  failed: boolean;
+}
+
+/** The sentences for a job that has closed. */
+export function describeClosing(job: Job, token: Token, direct?: DirectPayment): string[] {
+  const sent = direct && !direct.failed ? direct.share : undefined;
+  const [amount, credited] = [sent && payouts(job)?.[sent], describePayouts(job, token, sent)];
+  return [
+    ...(direct?.failed ? [`The payment to ${direct.to} failed, so the ${direct.share} has it as credit.`] : []),
+    ...(amount ? [`Sent ${formatAmount(amount, token)} to ${direct?.to}.`] : []),
+    ...(credited ? [`Credited ${credited}; collect with "tablet job withdraw".`] : []),
+  ];
+}
 
 /** The line that ends the report of a transaction. */
 export function transactionLine({ hash, gas }: Sent): string {
@@ -89,15 +106,15 @@ export async function reportChange(
   { contracts, job: { id } }: JobContext,
   options: JobOptions,
   sent: Sent,
-  describe: (job: Job, money: string) => string[],
+  describe: (job: Job, token: Token) => string[],
   extra: object = {},
 ): Promise<void> {
   const result = { job: id, hash: sent.hash, gas: sent.gas, ...extra };
   const job = await getJob(contracts, id, sent.receipt.blockNumber).catch(() => undefined);
   // The transaction succeeded, whatever the node does now.
   if (!job) return report(options, result, [`Done; see "tablet job show".`, transactionLine(sent)]);
-  const money = describePayouts(job, await displayToken(contracts.client, job.terms.token));
-  report(options, { ...result, status: job.status, pay: job.pay }, [...describe(job, money), transactionLine(sent)]);
+  const token = await displayToken(contracts.client, job.terms.token);
+  report(options, { ...result, status: job.status, pay: job.pay }, [...describe(job, token), transactionLine(sent)]);
 }
 
 /** What a judge or a witness should see before it signs. */

@@ -27,6 +27,7 @@ interface Options extends JobOptions, TabletOptions {
   judge: string;
   amount: string;
   partial?: string;
+  fee?: string;
   token?: string;
   witness?: string;
   deadline?: number;
@@ -54,7 +55,7 @@ async function offerOf(contracts: Contracts, token: Token, options: Options): Pr
     parseLocation(options.tablet) && !hasDescription(loaded)
       ? await fetchNamedTablet(contracts, loaded.hash, options)
       : loaded;
-  const amount = (flag: "amount" | "partial" | "bond"): bigint | undefined => {
+  const amount = (flag: "amount" | "partial" | "bond" | "fee"): bigint | undefined => {
     const text = options[flag];
     return text === undefined ? undefined : within(`--${flag}`, () => parseAmount(text, token));
   };
@@ -66,6 +67,7 @@ async function offerOf(contracts: Contracts, token: Token, options: Options): Pr
     witness: options.witness === undefined ? undefined : partyAddress(client, "--witness", options.witness),
     amount: amount("amount") as bigint,
     partialAmount: amount("partial"),
+    fee: amount("fee"),
     bond: amount("bond"),
     duration: options.deadline,
     window: options.window,
@@ -83,13 +85,14 @@ async function open(options: Options): Promise<void> {
   const offer = await offerOf(contracts, token, options);
   await asSigner(contracts, options, async (signer) => {
     const now = await chainTime(contracts.client);
-    const { id, terms, ...sent } = await openJob(contracts, signer, offer);
+    const { id, terms, fee, ...sent } = await openJob(contracts, signer, offer);
     // The money has moved, so nothing after this may fail: the client would try again, and pay twice.
     const job = await getJob(contracts, id, sent.receipt.blockNumber).catch(() => undefined);
     const { amount, partialAmount, deadline, window, bond } = terms;
     report(options, { job: id, number: job?.number, hash: sent.hash, gas: sent.gas }, [
       `Opened job${job ? ` ${job.number}` : ""}: ${id}`,
       `It pays ${formatAmount(amount, token)} in full or ${formatAmount(partialAmount, token)} in part, until ${formatTime(deadline)}.`,
+      ...(fee > 0n ? [`The judge earns ${formatAmount(fee, token)} more, at any grade.`] : []),
       window
         ? `It takes claims with a bond of ${formatAmount(bond, token)}. A bad one must be challenged within ${formatDuration(window)}: run "tablet watch --escrow ${contracts.escrow} --client ${terms.client}".`
         : "It is paid by proof only, so nobody has to watch it.",
@@ -106,6 +109,7 @@ export function registerOpen(parent: Command): void {
     .requiredOption("--judge <address>", "who grades it")
     .requiredOption("--amount <tokens>", "full pay, in whole tokens")
     .option("--partial <tokens>", "partial pay (default: half the amount)")
+    .option("--fee <tokens>", "for the judge, on top of the amount and the same at every grade")
     .option("--token <address>", "an ERC-20 token (default: the native coin)")
     .option("--witness <address>", "the gateway that must co-sign the verdict")
     .option(

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { isWitnessed, jobWarnings } from "../../chain/advice.ts";
+import { creditOf } from "../../chain/jobs.ts";
 import { chainStepper, type Stepper } from "../../chain/compare.ts";
 import { chainTime, type Client } from "../../chain/connect.ts";
 import { createSigner, type Signer } from "../../chain/send.ts";
@@ -81,9 +82,10 @@ async function describePayment(
   if (payment.status === "paid") {
     const earned = formatAmount(payment.earned, await displayToken(contracts.client, job.terms.token));
     const proof = payment.hash ? `Proved in ${payment.hash}` : "The job is already closed";
+    const credit = await creditOf(contracts, job.terms.token, job.terms.worker);
     return [
       `${proof}: the worker earned ${earned}.`,
-      ...(payment.earned ? ["To take it out: tablet job withdraw"] : []),
+      ...(credit ? ["To take out its credit: tablet job withdraw"] : []),
     ];
   }
   // The others have no deployment record.

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { expect } from "chai";
-import { zeroAddress } from "viem";
-import { creditOf, getJob } from "../../../src/chain/jobs.ts";
+import { getJob } from "../../../src/chain/jobs.ts";
 import { deliverablePath } from "../../../src/files/folder.ts";
 import { save, startServe } from "../../gateway/support/gateway.ts";
 import { scratch } from "../../support/cli.ts";
@@ -46,10 +45,11 @@ export async function expectPaid(world, { job, gateway }) {
     2,
   );
   await run("sessions", session, "--cosign", verdict);
-  const before = await creditOf(world.contracts, zeroAddress, world.worker.address);
+  const held = () => world.node.getBalance({ address: world.contracts.escrow });
+  const before = await held();
   await run("job", "prove", job.id, trace, "--verdict", verdict, "--account", 1);
   expect(await getJob(world.contracts, job.id)).to.include({ status: "paid", pay: 2 });
-  expect((await creditOf(world.contracts, zeroAddress, world.worker.address)) - before).to.equal(job.terms.amount);
+  expect(before - (await held())).to.equal(job.terms.amount);
   const summary = await gateway.client.summary(session);
   expect(summary.spotChecks).to.deep.equal({ matched: summary.ticks, mismatched: 0, unchecked: 0 });
   return session;
