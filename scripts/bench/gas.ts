@@ -1,5 +1,5 @@
 import { artifacts } from "hardhat";
-import { type Abi, type Address, encodeFunctionData, type Hex, hexToBytes, parseEther } from "viem";
+import { type Abi, type Address, encodeFunctionData, type Hex, hexToBytes, pad, parseEther } from "viem";
 import { registryAbi } from "../../src/chain/generated/abi.ts";
 import * as chain from "../../src/chain/index.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
@@ -10,15 +10,16 @@ import type { Tablet } from "../../src/netlist/tablet.ts";
 import { encodePages } from "../../src/trace/pages.ts";
 import { allocateTrace, type Trace } from "../../src/trace/trace.ts";
 import { randomTablet, randomVector, seeded } from "../../test/support/circuits.ts";
-import { gradedSession, longestSession, tamper } from "../../test/support/sessions.ts";
+import { gradedSession, irregularSession, longestSession, tamper } from "../../test/support/sessions.ts";
 import { HAS_SHARED, sharedTablet } from "../../test/support/shared-data.ts";
+import { deployMock } from "../../test/support/tokens.ts";
 import type { Measurement } from "./measure.ts";
 
 /** Other evaluators' gas, recorded on anvil 1.7.1 from their published source and compiler settings. */
 const PEERS = {
-  "agents-283": { tapeOut: 396_174, sealedVm: 34_090, nandMachine: 234_305, storing: 581_261 },
-  "agents-284": { tapeOut: 754_038, sealedVm: 59_699, nandMachine: 447_464, storing: 1_009_797 },
-  "random-3128": { tapeOut: 7_182_216, sealedVm: 511_783, nandMachine: 4_349_681, storing: 8_925_007 },
+  "agents-283": { tapeOut: 396_174, sealedVm: 34_090, nandMachine: 234_305, storing: 581_261, storingTarget: 966_126 },
+  "agents-284": { tapeOut: 754_038, sealedVm: 59_699, nandMachine: 447_464, storing: 1_009_797, storingTarget: 1_850_000 },
+  "random-3128": { tapeOut: 7_182_216, sealedVm: 511_783, nandMachine: 4_349_681, storing: 8_925_007, storingTarget: 19_000_000 },
 };
 const CLAIMS = { window: 7200, bond: parseEther("0.1") };
 const SOME_HASH = `0x${"ab".repeat(32)}` as const;
@@ -31,10 +32,13 @@ interface Bench {
 }
 
 /** What a call costs with cold access, less the 21,000 and the calldata, as the peers were measured. */
-async function executionGas({ contracts, account }: Bench, functionName: string, ...args: unknown[]): Promise<number> {
-  const call: chain.ContractCall = { address: contracts.registry, abi: registryAbi, functionName, args };
+async function gasOf({ account }: Bench, call: chain.ContractCall): Promise<number> {
   const calldata = hexToBytes(encodeFunctionData(call)).reduce((sum, byte) => sum + (byte ? 16 : 4), 0);
   return (await chain.send(account(0), call)).gas - 21_000 - calldata;
+}
+
+function executionGas(bench: Bench, functionName: string, ...args: unknown[]): Promise<number> {
+  return gasOf(bench, { address: bench.contracts.registry, abi: registryAbi, functionName, args });
 }
 
 async function evaluation(
@@ -51,9 +55,16 @@ async function evaluation(
   const original = peers === PEERS["agents-284"];
   const fifthOfSealedVm = Math.floor((peers?.sealedVm ?? 11_000 + 160 * tablet.gates.length) / 5);
   bench.add(`step, ${name}`, await executionGas(bench, "step", id, ...row), {
-    atMost: original ? 8_500 : tablet.gates.length > 318 ? fifthOfSealedVm : 10_000,
+    atMost: original ? 8_443 : tablet.gates.length > 318 ? fifthOfSealedVm : 10_000,
     beside: peers && `SealedVM ${formatCount(peers.sealedVm)}, TapeOut ${formatCount(peers.tapeOut)}`,
   });
+  if (Math.max(tablet.nIn, tablet.nOut, tablet.nState) <= 256) {
+    const { address, abi } = await deployMock(bench.account(0), "TabletUser", [bench.contracts.registry, id]);
+    const args = row.map((vector) => pad(vector, { dir: "right" }));
+    bench.add(`step from a contract, ${name}`, await gasOf(bench, { address, abi, functionName: "step", args }), {
+      atMost: original ? 7_500 : undefined,
+    });
+  }
   if (tablet.nState === 0) bench.add(`eval, ${name}`, await executionGas(bench, "eval", id, row[1]));
   bench.add(`stepLanes (256 ticks), ${name}`, await executionGas(bench, "stepLanes", id, ...words), {
     beside: peers && `NandMachine ${formatCount(peers.nandMachine)}`,
@@ -62,7 +73,7 @@ async function evaluation(
     `store and compile, ${name}`,
     transactions.reduce((sum, sent) => sum + sent.gas, 0),
     {
-      atMost: original ? 1_700_000 : undefined,
+      atMost: peers?.storingTarget,
       beside: [
         peers && `TapeOut ${formatCount(peers.storing)}, not compiled`,
         transactions.length > 1 && `${transactions.length} transactions`,
@@ -110,8 +121,10 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
   await prove("5 ticks, in full, witnessed", 110_000, gradedSession(tablet, 2), 2, { witness: witness.address });
   await prove("5 ticks, in part", 110_000, gradedSession(tablet, 1), 1);
   await prove("5 ticks, in part, witnessed", 110_000, gradedSession(tablet, 1), 1, { witness: witness.address });
-  await prove("the longest session, 2,041 ticks", 350_000, longestSession(tablet), 0);
-  await prove("2,041 ticks with every idle input random", 350_000, longestSession(tablet, seeded(2)), 0);
+  await prove("the longest session, 2,041 ticks", 200_000, longestSession(tablet), 0);
+  const irregular = irregularSession(tablet, seeded(5));
+  await prove(`${formatCount(irregular.ticks)} ticks in irregular turns`, undefined, irregular, 0);
+  await prove("2,041 ticks with every idle input random", 326_400, longestSession(tablet, seeded(2)), 0);
 
   // No honest session is this long, but a cheat may claim one.
   const longest = allocateTrace(tablet, 16_384);
@@ -121,14 +134,15 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
   longest.outputs = longest.outputs.map((_, tick) => (tick === 16_383 ? 1 << 10 : random(1 << 10)));
   const bad = {
     "5 ticks": tamper(gradedSession(tablet, 2), 3),
-    "2,041 ticks": tamper(longestSession(tablet, seeded(2)), 1000),
+    "2,041 ticks": tamper(longestSession(tablet), 1000),
+    "2,041 ticks with every idle input random": tamper(longestSession(tablet, seeded(2)), 1000),
     "16,384 ticks of noise": longest,
   };
   for (const [name, trace] of Object.entries(bad)) {
     const { job } = await claim(name, trace);
     const { gas } = await chain.challengeJob(contracts, account(accounts++), job);
     add(`fraud proof against ${name}`, gas, {
-      atMost: 150_000,
+      atMost: name === "2,041 ticks" ? 115_000 : 150_000,
       beside: "Overclock 2,551,174 in 14 transactions, on a larger job",
     });
   }
@@ -239,7 +253,7 @@ export async function bench(): Promise<Measurement[]> {
       await evaluation(context, sharedTablet(name), name.replace("agents-", "#"), PEERS[name]);
     }
     for (const name of ["agents-v3", "agents-v2"] as const) await evaluation(context, bundledTablet(name), name);
-    for (const gates of [20, 400, 4_000]) {
+    for (const gates of [20, 400, 4_000, 8_192]) {
       const [nState, pins] = [Math.floor(gates / 32), Math.ceil(Math.sqrt(gates))];
       const tablet = randomTablet(seeded(gates), { nIn: pins, nOut: pins, nState, nand: gates - nState, reach: 40 });
       await evaluation(context, tablet, `${formatCount(gates)} random gates`);

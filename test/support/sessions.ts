@@ -42,3 +42,14 @@ export function longestSession(tablet: Tablet, random?: (bound: number) => numbe
   });
   return recordTrace(tablet, rows);
 }
+
+/** All 255 turns of #284, each with a random number of searches and retries and a random tool: no page repeats another. */
+export function irregularSession(tablet: Tablet, random: (bound: number) => number): Trace {
+  const turns = Array.from({ length: 255 }, () => [
+    ...Array<string>(random(4)).fill("model_tool"),
+    `model_tool,tool_known,tool_type=${random(2)}`,
+    ...Array<string>(random(4)).fill(""),
+    "tool_ok",
+  ]);
+  return session(tablet, ...turns.flat(), "model_tool");
+}
