@@ -102,7 +102,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function claim(bytes32 id, SignedVerdict calldata verdict, bytes calldata trace) external payable nonReentrant {
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        State storage job = _expect(id, Status.Open);
+        StoredTerms memory stored = TermsStore.read(job.number);
         Terms memory terms = stored.terms;
         require(terms.window != 0, ProofOnly());
         (uint8 pay, bytes32 traceHash, ) = _admit(id, stored, verdict, trace, false);
@@ -126,7 +127,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         bytes calldata carry,
         bytes32[] calldata path
     ) external {
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Claimed);
+        State storage job = _expect(id, Status.Claimed);
+        StoredTerms memory stored = TermsStore.read(job.number);
         require(tick < job.ticks, TickOutOfRange());
         (bytes32 traceHash, bool wrong) = Pages.examine(_tablet(stored), job.ticks, tick, page, carry, path);
         require(traceHash == job.traceHash, PageNotInClaim());
@@ -144,7 +146,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function settle(bytes32 id) external {
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Claimed);
+        State storage job = _expect(id, Status.Claimed);
+        StoredTerms memory stored = TermsStore.read(job.number);
         require(block.timestamp >= job.admission >> 80, WindowNotOver());
 
         (job.status, job.closedBlock) = (Status.Paid, uint40(block.number));
@@ -155,7 +158,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
     /// @inheritdoc IEscrow
     function reject(bytes32 id, bytes calldata judgeSignature) external nonReentrant {
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        State storage job = _expect(id, Status.Open);
+        StoredTerms memory stored = TermsStore.read(job.number);
         Terms memory terms = stored.terms;
         // From the deadline the fee is the client's, so the judge cannot race the refund for it.
         require(block.timestamp < terms.deadline, DeadlinePassed());
@@ -170,7 +174,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     /// @inheritdoc IEscrow
     function refund(bytes32 id) external {
         // A claimed job is never refundable, so a refund cannot overtake a claim's window.
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        State storage job = _expect(id, Status.Open);
+        StoredTerms memory stored = TermsStore.read(job.number);
         Terms memory terms = stored.terms;
         require(msg.sender == terms.worker || block.timestamp >= terms.deadline, DeadlineNotReached());
 
@@ -230,11 +235,10 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         }
     }
 
-    function _expect(bytes32 id, Status expected) private view returns (State storage job, StoredTerms memory) {
+    function _expect(bytes32 id, Status expected) private view returns (State storage job) {
         job = _states[id];
         // Every action is gated on status, so none can act on a time that was never set.
         require(job.status == expected, WrongStatus(job.status));
-        return (job, TermsStore.read(job.number));
     }
 
     /// @dev Closes a job by proof, and leaves it to the caller to hand over what the worker has `earned`.
@@ -243,7 +247,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         SignedVerdict calldata verdict,
         bytes calldata trace
     ) private returns (address token, uint256 earned) {
-        (State storage job, StoredTerms memory stored) = _expect(id, Status.Open);
+        State storage job = _expect(id, Status.Open);
+        StoredTerms memory stored = TermsStore.read(job.number);
         (uint8 pay, bytes32 traceHash, bytes32 digest) = _admit(id, stored, verdict, trace, true);
 
         (job.status, job.pay, job.grade, job.ticks) = (Status.Paid, pay, verdict.grade, verdict.ticks);

@@ -78,7 +78,7 @@ contract Registry is IRegistry, Launched {
     }
 
     /// @inheritdoc IRegistry
-    function storeStep(
+    function publishStep(
         bytes calldata bytes_,
         uint32 nIn,
         uint32 nOut,
@@ -86,7 +86,7 @@ contract Registry is IRegistry, Launched {
     ) public returns (uint256 id) {
         require(description.length <= MAX_DESCRIPTION_BYTES, DescriptionTooLong(MAX_DESCRIPTION_BYTES));
         (bytes32 tablet, bytes32 descriptionHash) = (_hash(bytes_, nIn, nOut), keccak256(description));
-        id = idWith(tablet, descriptionHash);
+        id = idWithDescription(tablet, descriptionHash);
         if (id != 0) return id;
 
         uint256 first = idOf(tablet);
@@ -210,7 +210,7 @@ contract Registry is IRegistry, Launched {
     }
 
     /// @inheritdoc IRegistry
-    function idAt(bytes32 tablet, uint256 index) external view returns (uint256) {
+    function idInOrder(bytes32 tablet, uint256 index) external view returns (uint256) {
         if (index == 0) return idOf(tablet);
         return index > _laterIds[tablet].length ? 0 : _laterIds[tablet][index - 1];
     }
@@ -221,7 +221,7 @@ contract Registry is IRegistry, Launched {
     }
 
     /// @inheritdoc IRegistry
-    function idWith(bytes32 tablet, bytes32 descriptionHash) public view returns (uint256) {
+    function idWithDescription(bytes32 tablet, bytes32 descriptionHash) public view returns (uint256) {
         uint256 first = idOf(tablet);
         if (first == 0) return 0;
         if (descriptionHash == NO_DESCRIPTION && _records[first].description == address(0)) return first;
@@ -244,11 +244,11 @@ contract Registry is IRegistry, Launched {
         bytes calldata description
     ) private returns (uint256 id) {
         (uint256 before, uint256 dearest) = (gasleft(), 0);
-        id = storeStep(bytes_, nIn, nOut, description);
+        id = publishStep(bytes_, nIn, nOut, description);
         while (id == 0) {
             (dearest, before) = (Math.max(dearest, Math.saturatingSub(before, gasleft())), gasleft());
             if (before < dearest + dearest / 8) break;
-            try this.storeStep(bytes_, nIn, nOut, description) returns (uint256 stored) {
+            try this.publishStep(bytes_, nIn, nOut, description) returns (uint256 stored) {
                 id = stored;
             } catch {
                 break;

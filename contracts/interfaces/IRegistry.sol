@@ -67,7 +67,7 @@ interface IRegistry is IProcessor, INetlistErrors, ITraceErrors {
     ) external returns (uint256 id);
 
     /// @notice One step of storing a tablet with this description. It returns 0 if there are more.
-    function storeStep(
+    function publishStep(
         bytes calldata netlist,
         uint32 nIn,
         uint32 nOut,
@@ -79,13 +79,13 @@ interface IRegistry is IProcessor, INetlistErrors, ITraceErrors {
     function idOf(bytes32 tablet) external view returns (uint256);
 
     /// @notice Each id of a tablet, oldest first from index 0, and then 0.
-    function idAt(bytes32 tablet, uint256 index) external view returns (uint256);
+    function idInOrder(bytes32 tablet, uint256 index) external view returns (uint256);
 
     /// @notice `idOf` and `describe` in one call. An id of 0 means that the tablet is not stored.
     function find(bytes32 tablet) external view returns (uint256 id, Tablet memory);
 
     /// @notice The id of a tablet with the description that has this keccak-256, or 0.
-    function idWith(bytes32 tablet, bytes32 descriptionHash) external view returns (uint256);
+    function idWithDescription(bytes32 tablet, bytes32 descriptionHash) external view returns (uint256);
 
     /// @notice The id of a tablet with the last description that `publisher` gave it, or 0.
     function publishedBy(bytes32 tablet, address publisher) external view returns (uint256);

@@ -178,6 +178,25 @@ library Columns {
         }
     }
 
+    /// @notice The same for only the columns that are named by `entries`, which `replace` has checked.
+    function differencesAt(
+        uint256 words,
+        uint256 columns,
+        uint256 width,
+        bytes calldata entries
+    ) internal pure returns (uint256 lanes) {
+        assembly ("memory-safe") {
+            for {
+                let offset := 0
+            } lt(offset, entries.length) {
+                offset := add(offset, add(width, 2))
+            } {
+                let index := shr(240, calldataload(add(entries.offset, offset)))
+                lanes := or(lanes, xor(mload(add(words, shl(5, index))), mload(add(columns, mul(index, width)))))
+            }
+        }
+    }
+
     /// @notice Writes the last lane of each column of 32 bytes as a byte of 0 or 1.
     function lastLanes(uint256 to, uint256 column, uint256 count) internal pure {
         assembly ("memory-safe") {

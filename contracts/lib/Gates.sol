@@ -20,7 +20,7 @@ import {AND, DUP1, MLOAD, MSTORE, NOT, PUSH0, PUSH2, PUSH3} from "./Opcodes.sol"
 /// positions never affect each other. The graph is trusted, and is used up.
 library Gates {
     /// @dev Bounds the stack of both the compiler and the compiled code.
-    uint256 private constant MAX_DEPTH = 48;
+    uint256 private constant MAX_DEPTH = 56;
     /// @dev Scratch memory: the last node whose slot is free again. Each links to the one before by `LEFT`.
     uint256 private constant FREED = 0;
     /// @dev Scratch memory: the first slot that was never used.

@@ -199,9 +199,10 @@ library Pages {
             Columns.replace(page.columns, given, width, lists[2:split]);
             wrong = _wrongTicks(page);
 
-            (uint256 outputs, uint256 nOut) = (page.columns + given * width, page.wires - given);
-            Columns.replace(outputs, nOut, width, lists[split + 2:]);
-            wrong |= Columns.differences(page.scratch + 32 * page.nState, outputs, nOut, width);
+            (uint256 outputs, bytes calldata entries) = (page.columns + given * width, lists[split + 2:]);
+            Columns.replace(outputs, page.wires - given, width, entries);
+            // Only after all are in place, since a later entry may undo an earlier one.
+            wrong |= Columns.differencesAt(page.scratch + 32 * page.nState, outputs, width, entries);
         }
     }
 

@@ -17,17 +17,15 @@ struct StoredTerms {
 
 /// @title Keeps each job's terms as contract code
 /// @dev In state, they outlive a node's pruning of logs; as code, they cost less than storage to write and to read.
-/// The code is a STOP, a mask of the fields that are not zero, and for each of those its size less one, in a byte, and
-/// the field without its leading zeros. The calling contract must create nothing else: its `n`th write is found by its
-/// `n`th nonce.
+/// The code is a STOP, and for each field that is not zero a byte and the field without its leading zeros. The byte's
+/// top three bits count the zero fields before it, and the other five are its size less one. The calling contract must
+/// create nothing else: its `n`th write is found by its `n`th nonce.
 library TermsStore {
     /// @dev The fields are the words of `Terms`, of `Tablet`, the fee and the tablet's id. These are offsets in them.
     uint256 private constant TERMS_BYTES = 544;
     uint256 private constant TABLET_HASH = 160;
     uint256 private constant FEE = 704;
     uint256 private constant FIELD_BYTES = 768;
-    /// @dev The STOP, the mask, and a size and 32 bytes for each field.
-    uint256 private constant MAX_CODE_BYTES = 796;
     /// @dev Creation code that returns what follows its ten bytes.
     ///   61 size  PUSH2     size
     ///   80       DUP1      size size
@@ -58,30 +56,33 @@ library TermsStore {
             mstore(add(field, TERMS_BYTES), 0) // The program.
 
             let fieldsEnd := add(field, FIELD_BYTES)
-            let code := add(fieldsEnd, 28) // The word before `end` takes the creation code, the STOP and the mask.
-            let end := add(code, 4)
-            let mask := 0
+            let code := add(fieldsEnd, 31) // The word before `end` takes the creation code and the STOP.
+            let end := add(code, 1)
             for {
-                let bit := 1
+                let skipped := 0
             } lt(field, fieldsEnd) {
                 field := add(field, 32)
-                bit := add(bit, bit)
             } {
                 let value := mload(field)
-                if value {
+                // An eighth zero in a row is written out, since it could not be counted.
+                switch or(value, eq(skipped, 7))
+                case 0 {
+                    skipped := add(skipped, 1)
+                }
+                default {
                     // A binary search for the highest byte that is set, which counts in bits.
                     let top := shl(7, gt(shr(128, value), 0))
                     top := or(top, shl(6, gt(shr(top, value), 0xffffffffffffffff)))
                     top := or(top, shl(5, gt(shr(top, value), 0xffffffff)))
                     top := or(top, shl(4, gt(shr(top, value), 0xffff)))
                     top := or(top, shl(3, gt(shr(top, value), 0xff)))
-                    mstore8(end, shr(3, top)) // The size, less one.
+                    mstore8(end, or(shl(5, skipped), shr(3, top)))
                     mstore(add(end, 1), shl(sub(248, top), value))
                     end := add(end, add(shr(3, top), 2))
-                    mask := or(mask, bit)
+                    skipped := 0
                 }
             }
-            mstore(fieldsEnd, or(shl(32, or(CREATION, shl(56, sub(end, code)))), mask))
+            mstore(fieldsEnd, shl(8, or(CREATION, shl(56, sub(end, code)))))
             created := create(0, sub(code, 10), add(sub(end, code), 10))
         }
         // A job whose terms cannot be read could never be closed. Creation fails without reverting when it runs out of
@@ -97,22 +98,21 @@ library TermsStore {
             let code := add(field, FIELD_BYTES)
             mstore(0x40, code)
             calldatacopy(field, calldatasize(), FIELD_BYTES) // Zeros.
-            extcodecopy(location, code, 0, MAX_CODE_BYTES)
+            let end := add(code, extcodesize(location))
+            extcodecopy(location, code, 0, sub(end, code))
             mstore(stored, field)
             mstore(add(stored, 32), add(field, TERMS_BYTES))
-            let mask := shr(224, mload(code))
-            code := add(code, 4)
+            code := add(code, 1)
             for {
                 let to := field
-            } mask {
+            } lt(code, end) {
                 to := add(to, 32)
-                mask := shr(1, mask)
             } {
-                if and(mask, 1) {
-                    let last := byte(0, mload(code))
-                    mstore(to, shr(sub(248, shl(3, last)), mload(add(code, 1))))
-                    code := add(code, add(last, 2))
-                }
+                let head := byte(0, mload(code))
+                to := add(to, and(head, 0xe0))
+                head := and(head, 31)
+                mstore(to, shr(sub(248, shl(3, head)), mload(add(code, 1))))
+                code := add(code, add(head, 2))
             }
             mcopy(add(stored, 64), add(field, FEE), 64)
         }

@@ -41,7 +41,7 @@ export function checkStorable(tablet: Tablet): void {
   checkLimit("bytes of pin names, legend and rules", encodeDescription(tablet).length, REGISTRY_LIMITS.description);
 }
 
-type IdFunction = "idOf" | "idAt" | "idWith" | "publishedBy";
+type IdFunction = "idOf" | "idInOrder" | "idWithDescription" | "publishedBy";
 
 async function locate<Name extends IdFunction>(
   { client, registry }: Contracts,
@@ -93,7 +93,7 @@ export async function fetchPublishedTablet(contracts: Contracts, hash: Hex, publ
   const named = own ? await describedAt(own) : bare;
   // Rules come before a publisher's names, which could otherwise hide them.
   for (let index = 0n; !named.rules && index < MAX_IDS_SEARCHED; index++) {
-    const location = await locate(contracts, { functionName: "idAt", args: [hash, index] });
+    const location = await locate(contracts, { functionName: "idInOrder", args: [hash, index] });
     if (!location) break;
     const described = location.id === own?.id ? named : await describedAt(location);
     if (described.rules) return described;
@@ -113,7 +113,7 @@ async function gasToPublish(
   const { client, address: account } = signer;
   const call = { address: registry, abi: registryAbi, args } as const;
   const [step, { gasLimit }] = await Promise.all([
-    simulate(signer, { ...call, functionName: "storeStep" }),
+    simulate(signer, { ...call, functionName: "publishStep" }),
     explained(() => client.getBlock()),
   ]);
   const lower = (a: bigint, b: bigint): bigint => (a < b ? a : b);
@@ -147,7 +147,7 @@ async function locatePublished(
   description: Hex,
   publisher: Address,
 ): Promise<CircuitLocation | undefined> {
-  const location = await locate(contracts, { functionName: "idWith", args: [hash, keccak256(description)] });
+  const location = await locate(contracts, { functionName: "idWithDescription", args: [hash, keccak256(description)] });
   if (!location || description === "0x") return location;
   const own = await locate(contracts, { functionName: "publishedBy", args: [hash, publisher] });
   return own?.id === location.id ? location : undefined;

@@ -12,6 +12,8 @@ const FULL_WIDTH = PAGE_TICKS / 8;
 /** About what the contracts spend on reading a column, and a list of columns, of the short form. */
 const ENTRY_GAS = 130;
 const LIST_GAS = 300;
+/** And on comparing each column of a challenge, which for whole words the short form spares. */
+const COMPARISON_GAS = 50;
 
 /** A claim carries the outputs. A proof leaves them out, since the contract recomputes them. */
 export type Encoding = "claim" | "proof";
@@ -78,10 +80,10 @@ function changedColumns(columns: Uint8Array, width: number, before?: Uint8Array)
 }
 
 /** The full form, or the short one that these lists of columns make. The contracts tell them apart by length. */
-function cheaperOf(full: Uint8Array, lists: Uint8Array[][]): Uint8Array {
+function cheaperOf(full: Uint8Array, lists: Uint8Array[][], gasOfFull = 0): Uint8Array {
   const short = concatBytes(...lists.map((list) => concatBytes(uint16(list.length), ...list)));
   const decoding = lists.reduce((sum, list) => sum + LIST_GAS + list.length * ENTRY_GAS, 0);
-  return short.length < full.length && calldataGas(short) + decoding < calldataGas(full) ? short : full;
+  return short.length < full.length && calldataGas(short) + decoding < calldataGas(full) + gasOfFull ? short : full;
 }
 
 /**
@@ -212,5 +214,6 @@ export function packPage(circuit: Circuit, trace: Trace, tick: number): Hex {
   const outputsAt = wireCount(trace, "proof") * width;
   const given = changedColumns(page.subarray(0, outputsAt), width);
   const wrong = changedColumns(page.subarray(outputsAt), width, encodePages(right, "claim").subarray(outputsAt));
-  return toHex(cheaperOf(page, [given, wrong]));
+  const comparing = width === FULL_WIDTH ? COMPARISON_GAS * wireCount(trace, "claim") : 0;
+  return toHex(cheaperOf(page, [given, wrong], comparing));
 }

@@ -107,6 +107,22 @@ contract ChallengeTest is Fixture {
         }
     }
 
+    function test_challenge_shortPageThatChangesAnOutputAndBack_findsTheTickRight() external {
+        Trace memory trace = _session(200, FINISH);
+        Work memory work = _claimed(_terms(), trace);
+        (bytes memory full, bytes memory lists) = (trace.page(0), trace.shortPage(0));
+        (bytes memory right, bytes memory wrong) = (new bytes(25), new bytes(25));
+        for (uint256 i; i < 25; ++i) {
+            right[i] = full[25 * trace.firstOutput() + i];
+            wrong[i] = ~right[i];
+        }
+        lists[lists.length - 1] = 0x02; // The count of the second list.
+        bytes memory page = bytes.concat(lists, hex"0000", wrong, hex"0000", right);
+        bytes memory carry = trace.carry(0);
+        vm.expectRevert(IEscrow.TickIsRight.selector);
+        escrow.challenge(work.id, 7, page, carry, new bytes32[](0));
+    }
+
     function test_challenge_malformedShortPage_reverts() external {
         Work memory work = _claimed(_terms(), _forged());
         (bytes memory carry, bytes32[] memory path) = (work.trace.carry(0), new bytes32[](0));

@@ -60,7 +60,8 @@ contract DirtyMemoryTest is Fixture {
         for (uint256 i; i < 2 * powers.length; ++i) {
             uint64 nonce = uint64((1 << powers[i / 2]) - 1 + (i % 2));
             vm.setNonce(address(_libraries), nonce);
-            // Fields of every size, down to none.
+            // Long runs of zero fields, and fields of every size, down to none.
+            if (i == powers.length) delete stored.terms;
             stored.terms.salt = bytes32(random.word() >> random.below(257));
             stored.tabletId = random.word() >> random.below(257);
             StoredTerms memory read = _libraries.writeAndRead(_dirt(random), stored, nonce);

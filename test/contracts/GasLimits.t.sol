@@ -106,7 +106,7 @@ contract GasLimitsTest is Fixture {
     function test_tapeout_gasTooLowForAnotherStep_isNotBurnt() external {
         Circuit memory long = Circuits.generate(Random(0), Circuits.Shape(8, 1, 8192, 0, 9000));
         Call memory call = _tapeout(long);
-        registry.storeStep(long.netlist(), 8, 1, "");
+        registry.publishStep(long.netlist(), 8, 1, "");
         uint256 before = gasleft();
         vm.assertTrue(_succeeds(call, 7_500_000));
         vm.assertLe(before - gasleft(), 5_500_000);

@@ -23,8 +23,8 @@ contract PublishingTest is Fixture {
         vm.assertEq(_publish(worker, "names"), 2);
         vm.assertEq(_fresh.store(registry), 2);
         vm.assertEq(registry.descriptionOf(2), bytes("names"));
-        vm.assertEq(registry.idWith(_fresh.hash(), keccak256("names")), 2);
-        vm.assertEq(registry.idWith(_fresh.hash(), keccak256("")), 0);
+        vm.assertEq(registry.idWithDescription(_fresh.hash(), keccak256("names")), 2);
+        vm.assertEq(registry.idWithDescription(_fresh.hash(), keccak256("")), 0);
         vm.assertEq(registry.publishedBy(_fresh.hash(), worker), 2);
         vm.assertEq(registry.publishedBy(_fresh.hash(), stranger), 0);
         vm.assertEq(registry.nextId(), 3);
@@ -40,9 +40,9 @@ contract PublishingTest is Fixture {
         bytes[4] memory descriptions = [bytes("lies"), "names", "", "more lies"];
         for (uint256 i; i < 4; ++i) {
             vm.assertEq(registry.descriptionOf(2 + i), descriptions[i]);
-            vm.assertEq(registry.idAt(_fresh.hash(), i), 2 + i);
+            vm.assertEq(registry.idInOrder(_fresh.hash(), i), 2 + i);
         }
-        vm.assertEq(registry.idAt(_fresh.hash(), 4), 0);
+        vm.assertEq(registry.idInOrder(_fresh.hash(), 4), 0);
         vm.assertEq(registry.idOf(_fresh.hash()), 2);
         vm.assertEq(registry.publishedBy(_fresh.hash(), client), 3);
         vm.assertEq(registry.publishedBy(_fresh.hash(), stranger), 5);
@@ -70,14 +70,14 @@ contract PublishingTest is Fixture {
     }
 
     /// @dev Half a description must never stand for the whole, whether the tablet is new or not.
-    function test_storeStep_descriptionInPieces_givesNoIdUntilItIsWhole() external {
+    function test_publishStep_descriptionInPieces_givesNoIdUntilItIsWhole() external {
         bytes memory records = _fresh.netlist();
         for (uint256 id = 2; id <= 3; ++id) {
             bytes memory description = abi.encodePacked(Random(id).words(1000));
             for (uint256 piece; piece < 2; ++piece) {
-                vm.assertEq(registry.storeStep(records, _fresh.nIn, _fresh.nOut, description), 0);
+                vm.assertEq(registry.publishStep(records, _fresh.nIn, _fresh.nOut, description), 0);
             }
-            vm.assertEq(registry.storeStep(records, _fresh.nIn, _fresh.nOut, description), id);
+            vm.assertEq(registry.publishStep(records, _fresh.nIn, _fresh.nOut, description), id);
             vm.assertEq(registry.descriptionOf(id), description);
         }
     }
