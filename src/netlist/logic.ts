@@ -35,7 +35,8 @@ export function toLogic(circuit: Circuit): Logic {
   return prune({ nIn, nOut, nState, ands, newState: stored.map((d) => literals[d]), outputs: literals.slice(-nOut) });
 }
 
-function prune(logic: Logic): Logic {
+/** Drops the gates that reach neither an output nor the new state. */
+export function prune(logic: Logic): Logic {
   const first = firstAnd(logic);
   const live = new Uint8Array(first + logic.ands.length);
   for (const literal of [...logic.newState, ...logic.outputs]) live[literal >>> 1] = 1;

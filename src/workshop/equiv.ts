@@ -5,18 +5,25 @@ import type { Circuit } from "../netlist/circuit.ts";
 import { type Logic, toLogic } from "../netlist/logic.ts";
 import { PIN_KINDS } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { type EnumerateOptions, enumerateRows } from "./exhaustive/compare.ts";
+import { type EnumerateOptions, enumerateRows, planEnumeration } from "./exhaustive/compare.ts";
 import type { Row } from "./graph.ts";
-import { findDifference, type Miter, miterOf } from "./miter.ts";
+import { askBriefly, type Miter, miterOf, sampleRows } from "./miter.ts";
 import { ownPins } from "./names.ts";
+import type { Answer } from "./solver.ts";
 import { DEFAULT_TIMEOUT, deadlineIn, describeSeconds, type Timeout } from "./time.ts";
 import { shrinkRow } from "./witness.ts";
+import { abcDifference } from "./yosys/abc.ts";
+
+/** How two circuits were compared: by a SAT solver, or by running both on every row. */
+export type Method = "sat" | "exhaustive";
 
 export interface EquivalenceOptions extends EnumerateOptions {
-  /** Run both circuits on every row instead of asking the SAT solver. */
+  /** Run both circuits on every row, even where a SAT solver would be quicker. */
   exhaustive?: boolean;
   /** Seconds. Default: two minutes, or a day if `exhaustive`. */
   timeout?: number;
+  /** Told which method gave the answer. */
+  onMethod?: (method: Method) => void;
 }
 
 /** Whether two circuits give the same next state and outputs for every state and input. */
@@ -57,14 +64,46 @@ function patternMismatch(a: Circuit | Tablet, b: Circuit | Tablet): string | und
   return ours && theirs && ours !== theirs ? "their events have different patterns" : undefined;
 }
 
-async function solve(
+/** An enumeration that should take no more seconds than this is quicker than loading a solver. */
+const AT_ONCE_SECONDS = 0.25;
+/** Beyond this many gates, z3 takes longer to be told the question than ABC takes to answer it. */
+const MAX_Z3_GATES = 2_000;
+/** How much longer than its plan's best case an enumeration may take. */
+const ENUMERATION_SLACK = 4;
+
+/**
+ * Compares two circuits by whichever method should finish first: random rows, every row, z3, and then ABC. If every row
+ * could be run in the time allowed, ABC gets only as long as that would take.
+ * If `bounded`, no step depends on the machine's speed or cores, and a hard question is soon left undecided.
+ */
+async function decide(
+  [a, b]: [Logic, Logic],
   miter: Miter,
-  what: string,
-  { timeout = DEFAULT_TIMEOUT }: Timeout,
-): Promise<Uint8Array | undefined> {
-  const answer = await findDifference(miter, { deadline: deadlineIn(timeout) });
-  if (answer !== "undecided") return answer === "impossible" ? undefined : answer;
-  throw new TabletError(`the solver could not compare ${what} in ${describeSeconds(timeout)}; raise --timeout`);
+  options: EnumerateOptions,
+  bounded = false,
+): Promise<[Answer, Method]> {
+  const { timeout = DEFAULT_TIMEOUT, signal, threads } = options;
+  if (miter.differs === 0) return ["impossible", "sat"];
+  const samples = sampleRows(miter);
+  if (samples instanceof Uint8Array) return [samples, "sat"];
+  const deadline = deadlineIn(timeout);
+  const left = (): number => (deadline - performance.now()) / 1000;
+  const planned = planEnumeration(a, b, bounded ? 1 : threads);
+  const seconds = typeof planned === "string" ? Infinity : planned.seconds;
+  const enumerable = seconds <= (bounded ? AT_ONCE_SECONDS : timeout / ENUMERATION_SLACK);
+
+  if (!enumerable || seconds > AT_ONCE_SECONDS) {
+    let answer = miter.graph.ands.length > MAX_Z3_GATES ? "undecided" : await askBriefly(miter, { deadline });
+    if (answer === "undecided" && (!enumerable || seconds > 1)) {
+      answer = await abcDifference(miter, bounded, Math.min(left(), enumerable ? seconds : Infinity), signal);
+    }
+    if (answer !== "undecided" || !enumerable) return [answer, "sat"];
+  }
+  return [(await enumerateRows(a, b, { ...options, timeout: left() })) ?? "impossible", "exhaustive"];
+}
+
+function undecided(what: string, timeout = DEFAULT_TIMEOUT): TabletError {
+  return new TabletError(`the solver could not compare ${what} in ${describeSeconds(timeout)}; raise the timeout`);
 }
 
 /**
@@ -80,18 +119,31 @@ export async function proveEquivalent(
 ): Promise<Equivalence> {
   const mismatch = shapeMismatch(a, b) || (orderMismatch(a, b) ?? patternMismatch(a, b));
   if (mismatch) return { equivalent: false, mismatch };
-  const miter = miterOf(toLogic(a), toLogic(b));
-  const bits = await (options.exhaustive ? enumerateRows(a, b, options) : solve(miter, "the two tablets", options));
-  return bits
-    ? { equivalent: false, counterexample: shrinkRow(miter.graph, miter.differs, bits) }
-    : { equivalent: true };
+  const pair: [Logic, Logic] = [toLogic(a), toLogic(b)];
+  const miter = miterOf(...pair);
+  const [answer, method]: [Answer, Method] = options.exhaustive
+    ? [(await enumerateRows(...pair, options)) ?? "impossible", "exhaustive"]
+    : await decide(pair, miter, options);
+  if (answer === "undecided") throw undecided("the two tablets", options.timeout);
+  options.onMethod?.(method);
+  if (answer === "impossible") return { equivalent: true };
+  return { equivalent: false, counterexample: shrinkRow(miter.graph, miter.differs, answer) };
+}
+
+/** Whether a fixed effort proves two circuits equal. The answer is the same on every machine, or else an error. */
+export async function provesEqual(a: Logic, b: Logic, timeout: number): Promise<boolean> {
+  const deadline = deadlineIn(timeout);
+  const [answer] = await decide([a, b], miterOf(a, b), { timeout }, true);
+  if (answer === "undecided" && performance.now() >= deadline - 1) throw undecided("two forms of the design", timeout);
+  return answer === "impossible";
 }
 
 /** Proves that two results of the workshop's own agree. If they do not, the fault is ours or a tool's. */
-export async function assertEquivalent(a: Logic, b: Logic, what: string, options: Timeout): Promise<void> {
+export async function assertEquivalent(a: Logic, b: Logic, what: string, { timeout }: Timeout): Promise<void> {
   const miter = miterOf(a, b);
-  const bits = await solve(miter, what, options);
-  if (!bits) return;
-  const { state, inputs } = shrinkRow(miter.graph, miter.differs, bits);
+  const [answer] = await decide([a, b], miter, { timeout });
+  if (answer === "impossible") return;
+  if (answer === "undecided") throw undecided(what, timeout);
+  const { state, inputs } = shrinkRow(miter.graph, miter.differs, answer);
   throw new TabletError(`${what} differ at state ${toHex(state)}, inputs ${toHex(inputs)}, so neither is trusted`);
 }

@@ -1,5 +1,5 @@
 export { type Build, type BuildOptions, buildTablet } from "./build.ts";
-export { type Equivalence, type EquivalenceOptions, proveEquivalent } from "./equiv.ts";
+export { type Equivalence, type EquivalenceOptions, type Method, proveEquivalent } from "./equiv.ts";
 export type { RowProgress } from "./exhaustive/compare.ts";
 export { type Exploration, type ExploreOptions, exploreTablet, shortestSession } from "./explore/explore.ts";
 export type { Row } from "./graph.ts";

@@ -71,10 +71,8 @@ function sweep({ graph, differs }: Miter, samples: Int32Array[], effort: Effort)
   });
 }
 
-/** Looks for a row on which the two circuits of a miter differ. */
-export async function findDifference(miter: Miter, effort: Effort): Promise<Answer> {
-  const { graph, differs } = miter;
-  if (differs === 0) return "impossible";
+/** Tries random rows. Gives one on which the circuits differ, or else the value of every gate on all of them. */
+export function sampleRows({ graph, differs }: Miter): Uint8Array | Int32Array[] {
   const random = new Random(0);
   const samples: Int32Array[] = [];
   for (let word = 0; word < SAMPLE_WORDS; word++) {
@@ -84,8 +82,19 @@ export async function findDifference(miter: Miter, effort: Effort): Promise<Answ
     if (lanes) return Uint8Array.from(variables, (bits) => (bits >>> (31 - Math.clz32(lanes))) & 1);
     samples.push(values);
   }
-  const answer = await Solver.with(graph, (solver) =>
-    solver.satisfy(differs, { ...effort, conflicts: FIRST_TRY_CONFLICTS }),
-  );
+  return samples;
+}
+
+/** Puts the whole question to z3, briefly. */
+export function askBriefly({ graph, differs }: Miter, effort: Effort): Promise<Answer> {
+  return Solver.with(graph, (solver) => solver.satisfy(differs, { ...effort, conflicts: FIRST_TRY_CONFLICTS }));
+}
+
+/** Looks for a row on which the two circuits of a miter differ, with z3 alone. It suits circuits that differ little. */
+export async function findDifference(miter: Miter, effort: Effort): Promise<Answer> {
+  if (miter.differs === 0) return "impossible";
+  const samples = sampleRows(miter);
+  if (samples instanceof Uint8Array) return samples;
+  const answer = await askBriefly(miter, effort);
   return answer === "undecided" ? sweep(miter, samples, effort) : answer;
 }

@@ -1,10 +1,11 @@
 import { expect } from "chai";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { REGISTRY_LIMITS } from "../../src/chain/registry.ts";
 import { nandCount } from "../../src/netlist/circuit.ts";
-import { buildTablet, readSources } from "../../src/workshop/index.ts";
+import { buildTablet, optimizeTablet, readSources } from "../../src/workshop/index.ts";
 import { scratch, tablet as run } from "../support/cli.ts";
-import { build, refusal, tick } from "./support.ts";
+import { build, bundledSource, refusal, tick } from "./support.ts";
 
 const COUNTER = `module counter #(parameter WIDTH = 2, parameter STEP = 1) (input clk, input go, output full);
   reg [WIDTH-1:0] count;
@@ -77,6 +78,47 @@ describe("workshop: build", () => {
     });
   });
 
+  it("takes the legend from attributes, which follow parameters, and optimize keeps it", async () => {
+    const parameters = { MAX_RETRIES: 5 };
+    const { tablet } = await buildTablet(await readSources([bundledSource("agents-v3")]), { parameters });
+    expect(tablet.legend.caps).to.include({ retries: 5, turns: 255 });
+    expect(tablet.legend.codes[3]).to.equal("too many tool retries");
+    const { tablet: smaller } = await optimizeTablet(tablet, { steps: 100_000 });
+    expect(smaller.hash).to.not.equal(tablet.hash);
+    expect(smaller.legend).to.deep.equal(tablet.legend);
+  });
+
+  it("reads a legend in any language, and names the line of a wrong one", async () => {
+    const design = (attribute) => `module m(input a,\n(* ${attribute} *) output y); assign y = !a; endmodule`;
+    const { legend } = (await build(design('means = "Déjà vu \\\\u 完", values = "0, 1"'))).tablet;
+    expect([legend.pins.y, legend.values.y]).to.deep.equal(["Déjà vu \\u 完", ["0", "1"]]);
+    expect(await refusal(() => build(design("cap = 1")))).to.match(/^design\.v:2: .*"y" is not a state field/);
+  });
+
+  it("numbers pins from the low bit when asked", async () => {
+    const text = "module m(input clk, input [1:0] x, output reg [1:0] y); always @(posedge clk) y <= x + 1; endmodule";
+    const { tablet } = await build(text, { lowBitFirst: true });
+    expect(tablet.pins).to.deep.equal({ inputs: ["x[0]", "x[1]"], outputs: ["y[0]", "y[1]"], state: ["y[0]", "y[1]"] });
+    expect(tick(tablet, { y: 1 }, { x: 1 })).to.deep.equal({ next: { y: 2 }, outputs: { y: 1 } });
+  });
+
+  it("gives an array one write port, however many statements write it", async () => {
+    const head = `module m(input clk, input [2:0] op, input [3:0] at, input [3:0] v, output [3:0] q);
+      reg [3:0] cell_ [0:10]; assign q = cell_[at];`;
+    const values = ["v", "~v", "q & v", "q | v", "q ^ v", "q + 4'd1", "q >> 1", "4'd9"];
+    const cases = (target) => `case (op) ${values.map((value, op) => `${op}: ${target} ${value};`).join(" ")} endcase`;
+    const many = await build(`${head} always @(posedge clk) ${cases("cell_[at] <=")} endmodule`);
+    const one = await build(`${head} reg [3:0] n; always @* ${cases("n =")} always @(posedge clk) cell_[at] <= n; endmodule`);
+    expect(nandCount(many.tablet)).to.be.at.most(1.1 * nandCount(one.tablet));
+    expect(many.lowerings.structural).to.be.above(2 * nandCount(many.tablet));
+  });
+
+  it("warns of a tablet that is too large to store", async () => {
+    const wide = (bits) => `aag 1 1 0 ${bits} 0\n2\n${"3\n".repeat(bits)}`;
+    expect((await build(wide(REGISTRY_LIMITS.gates))).warnings).to.deep.equal([]);
+    expect((await build(wide(REGISTRY_LIMITS.gates + 1))).warnings.join()).to.match(/^too large to store: .* gates/);
+  });
+
   it("sets parameters, in any notation", async () => {
     const { tablet } = await build(COUNTER, { parameters: { WIDTH: "0x4", STEP: -3 } });
     expect(tick(tablet, { count: 1 }, { go: 1 }).next).to.deep.equal({ count: 14 });
@@ -136,21 +178,17 @@ describe("workshop: build", () => {
       /^design\.v:2: [vw] is read, but nothing drives it/,
     ],
     "a latch": [inside(`${q}\nalways @* if (a) q = other;`), /^design\.v:3: q keeps its value without a clock/],
-    "a first value of 1": [
-      inside(`reg q = 1; assign y = q;\nalways @(posedge clk) q <= a;`),
-      /^design\.v:2: q starts at a value/,
+    "an asynchronous set and reset": [
+      inside(`${q}\nalways @(posedge clk or posedge rst or posedge other) if (rst) q <= 0; else if (other) q <= 1; else q <= a;`),
+      /^design\.v:3: q has more than one asynchronous control/,
     ],
-    "an asynchronous reset to 1": [
-      inside(`${q}\nalways @(posedge clk or posedge rst) if (rst) q <= 1; else q <= a;`),
-      /^design\.v:3: q is reset to a value other than zero/,
-    ],
-    "a synchronous reset to 1": [
-      inside(`${q}\nalways @(posedge clk) if (rst) q <= 1; else q <= a;`),
-      /^design\.v:3: q is reset by rst to a value other than zero/,
+    "a reset that could pulse between ticks": [
+      inside(`${q} reg p; wire both = p & rst; always @(posedge clk) p <= other;\nalways @(posedge clk or posedge both) if (both) q <= 0; else q <= a;`),
+      /^design\.v:\d: [qy] has an asynchronous reset that could pulse/,
     ],
     "an asynchronous load": [
       inside(`${q}\nalways @(posedge clk or posedge rst) if (rst) q <= other; else q <= a;`),
-      /^design\.v:3: q is set or loaded asynchronously/,
+      /^design\.v:3: [qy] is loaded asynchronously/,
     ],
     "two drivers": [inside("assign y = a;\nassign y = other;"), /^design\.v:1: y is driven from more than one place/],
     "a misspelt name": [inside("assign y = a &\nohter;"), /^design\.v:3: ohter is read, but nothing drives it/],
@@ -161,7 +199,7 @@ describe("workshop: build", () => {
     "a syntax error": [inside("assign y = ;"), /^design\.v:2: syntax error/],
     "a missing module": [inside("absent u(a, y);"), /absent.* is not part of the design/],
     "an empty file": ["", /^design\.v: no module found/],
-    "two top modules": [`${inside("assign y = a;")} ${COUNTER}`, /name the top module with --top/],
+    "two top modules": [`${inside("assign y = a;")} ${COUNTER}`, /name the top module; the modules are/],
   };
   for (const [what, [text, message]] of Object.entries(REFUSED)) {
     it(`refuses ${what}`, async () => expect(await refusal(() => build(text))).to.match(message));

@@ -83,16 +83,25 @@ describe("workshop: equiv", () => {
       .and.match(/pay +2 +0/);
   });
 
-  it("proves arithmetic that is too hard as one question", async () => {
-    expect(await proveEquivalent(multiplier(10), multiplier(10, { otherXor: true }))).to.deep.equal({
-      equivalent: true,
-    });
+  it("proves arithmetic that has too many rows to run, and is too hard as one question", async () => {
+    const [a, b] = [multiplier(32), multiplier(32, { otherXor: true })];
+    expect(await proveEquivalent(a, b)).to.deep.equal({ equivalent: true });
+    const row = { state: new Uint8Array(0), inputs: Uint8Array.of(1, 2, 3, 4, 5, 6, 7, 8) };
+    const bad = plantFault(multiplier(32), row, "outputs", 0);
+    expect(await proveEquivalent(a, bad)).to.deep.equal({ equivalent: false, counterexample: row });
+  });
+
+  it("runs every row, unasked, where no solver would finish", async () => {
+    const cwd = scratch();
+    for (const swap of [false, true]) await saveTablet(join(cwd, `${swap}.json`), multiplier(11, { swap }));
+    const { json } = await run(["equiv", "true.json", "false.json", "--json"], { cwd });
+    expect(json).to.include({ equivalent: true, method: "exhaustive" });
   });
 
   it("never calls an unfinished proof a yes", async () => {
     const [a, b] = [multiplier(16), multiplier(16, { swap: true })];
     expect(await refusal(() => proveEquivalent(a, b, { timeout: 0.5 }))).to.match(
-      /could not compare .* raise --timeout/,
+      /could not compare .* raise the timeout/,
     );
     expect(await refusal(() => proveEquivalent(a, b, { timeout: 0.01, exhaustive: true }))).to.match(
       /2\^32 rows would take/,

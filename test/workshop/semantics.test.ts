@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { buildTablet } from "../../src/workshop/index.ts";
-import { build, refusal, tick } from "./support.ts";
+import { buildTablet, checkProperties } from "../../src/workshop/index.ts";
+import { build, tick } from "./support.ts";
 
 const column = (tablet, input, rows, output) =>
   Array.from({ length: rows }, (_, value) => tick(tablet, {}, { [input]: value }).outputs[output]);
@@ -86,59 +86,64 @@ describe("workshop: build does what a simulator does", () => {
     });
   });
 
-  const array = (body) => `module m(input clk, input [2:0] i, input d, output y); reg mem [0:3];\n${body}\nendmodule`;
-  const fill = "always @(posedge clk) mem[i[1:0]] <= d;";
-  const wraps = /^design\.v:2: mem has an index that is signed or wider .* 2 bits/;
-  const port = (declared) => `module m(\n${declared} a, output y); assign y = ^a; endmodule`;
-  const register = (declared) =>
-    `module m(input clk, output y);\n${declared} r; assign y = ^r; always @(posedge clk) r <= r + 1; endmodule`;
-  const REFUSED = {
-    "a wide index in a read": [array(`assign y = mem[i];\n${fill}`), wraps],
-    "a wide index in a write": [array("always @(posedge clk) if (d) mem[i] <= d;\nassign y = mem[0];"), wraps],
-    "a sum as an index": [array(`assign y = mem[i[1:0] + 1];\n${fill}`), wraps],
-    "a signed index": [array(`assign y = mem[$signed(i[1:0])];\n${fill}`), wraps],
-    "a variable index in two dimensions": [
-      array("reg grid [0:1][0:1]; always @(posedge clk) grid[0][i[1:0]] <= d; assign y = grid[1][0];"),
-      /^design\.v:2: grid has several dimensions/,
-    ],
-    "a variable index into an array that starts at 1": [
-      array("reg from1 [1:3]; always @(posedge clk) from1[i[1:0]] <= d; assign y = from1[i[2:1]];"),
-      /^design\.v:2: from1 has a variable index, so its range must start or end at 0/,
-    ],
-    "a signed input": [port("input signed [3:0]"), /^design\.v:2: a is signed.* \[3:0\].*\$signed/],
-    "a signed output": [
-      "module m(input a,\noutput signed [3:0] y); assign y = -a; endmodule",
-      /^design\.v:2: y is signed/,
-    ],
-    "a port that does not end at 0": [port("input [4:1]"), /^design\.v:2: a must be declared \[3:0\]/],
-    "a port that counts up": [port("input [0:3]"), /^design\.v:2: a must be declared \[3:0\]/],
-    "a signed register": [register("reg signed [1:0]"), /^design\.v:2: r is signed/],
-    "a register that does not end at 0": [register("reg [2:1]"), /^design\.v:2: r must be declared \[1:0\]/],
-  };
-  for (const [what, [text, message]] of Object.entries(REFUSED)) {
-    it(`refuses ${what}`, async () => expect(await refusal(() => build(text))).to.match(message));
-  }
+  it("reads 0 and writes nothing at an index that is too wide, negative, or in another row", async () => {
+    const { tablet } = await build(`module m(input clk, input signed [3:0] i, output [1:0] y, output z);
+      reg [1:0] from2 [2:3]; reg grid [0:1][0:1];
+      assign y = from2[i], z = grid[0][i] ^ grid[1][0];
+      always @(posedge clk) begin from2[i] <= 1; grid[0][i] <= 1; grid[1][0] <= grid[1][0]; end
+    endmodule`);
+    const state = { "from2[2]": 2, "from2[3]": 3, grid: 0 };
+    for (let i = -8; i < 8; i++) {
+      const next = { ...state, ...([2, 3].includes(i) && { [`from2[${i}]`]: 1 }), grid: { 0: 1, 1: 2 }[i] ?? 0 };
+      expect(tick(tablet, state, { i }), `i = ${i}`).to.deep.equal({ next, outputs: { y: state[`from2[${i}]`] ?? 0, z: 0 } });
+    }
+  });
+
+  it("gives properties the signs, indices and first values of the source", async () => {
+    const { tablet } = await build(`module m(input clk, input signed [3:0] t, input [0:2] up, output cold, output top, output lit);
+      reg [5:4] lamp = 2;
+      assign cold = t < -2, top = up[0], lit = lamp[5];
+      always @(posedge clk) lamp <= lamp + 1;
+    endmodule`);
+    const text = `assert property (cold == (t < -2)); assert property (top == up[0]); assert property (top == (up >= 4));
+      assert property (lit == lamp[5]); assert property (lamp == 1 |-> next_lamp == 2); assert property (top == up[2]);`;
+    const { properties } = await checkProperties(tablet, { properties: [{ name: "p.v", text }] });
+    expect(properties.map(({ holds }) => holds)).to.deep.equal([true, true, true, true, true, false]);
+    expect(tick(tablet, {}, { t: -3 })).to.deep.equal({ next: { lamp: 3 }, outputs: { cold: 1, top: 0, lit: 1 } });
+  });
+
+  it("takes an asynchronous reset from a register that brings one in step with the clock", async () => {
+    const { tablet } = await build(`module m(input clk, input rst_n, output reg [1:0] n);
+      reg calm;
+      always @(posedge clk or negedge rst_n) if (!rst_n) calm <= 0; else calm <= 1;
+      always @(posedge clk or negedge calm) if (!calm) n <= 2; else n <= n + 1;
+    endmodule`);
+    expect(tick(tablet, {}, { rst_n: 1 })).to.deep.equal({ next: { n: 2, calm: 1 }, outputs: { n: 2 } });
+    expect(tick(tablet, { calm: 1, n: 0 }, { rst_n: 1 }).next).to.deep.equal({ n: 1, calm: 1 });
+    expect(tick(tablet, { calm: 1, n: 0 }, { rst_n: 0 })).to.deep.equal({ next: { n: 2, calm: 0 }, outputs: { n: 2 } });
+  });
 
   const counter = (name, statement) => `module m(input clk, input ${name}, input en, output reg [1:0] left);
     always @(posedge clk) ${statement}
   endmodule`;
 
-  it("knows a reset to 3 by any usual name, and under an enable", async () => {
+  it("starts a register where its reset puts it, by any usual name, and under an enable", async () => {
     for (const condition of ["!rst_l", "reset_in", "sync_rst", "!core_reset_sync_n", "!nrst", "!rst_ni"]) {
       const name = condition.replace("!", "");
       const text = counter(name, `if (en) begin if (${condition}) left <= 3; else left <= left - 1; end`);
-      expect(await refusal(() => build(text))).to.contain(`design.v:2: left is reset by ${name} to a value other`);
+      expect(tick((await build(text)).tablet, {}, {}).outputs, name).to.deep.equal({ left: 3 });
     }
   });
 
-  it("takes a register that a reset clears, holds or leaves alone, and names that only look like a reset", async () => {
+  it("starts at zero where a reset clears, holds or loads a register, or a name only looks like a reset", async () => {
     for (const [name, statement] of [
       ["reset_in", "if (reset_in) left <= 0; else left <= 3;"],
       ["rst_l", "if (en) left <= rst_l ? 3 : 0;"],
       ["rst", "begin if (!rst) left[0] <= en; left[1] <= en; end"],
+      ["rst", "left <= rst ? {en, !en} : left + 1;"],
       ["first_burst", "if (first_burst) left <= 3;"],
     ]) {
-      expect((await build(counter(name, statement))).tablet.nState, statement).to.equal(2);
+      expect((await build(counter(name, statement))).tablet.pins.state, statement).to.deep.equal(["left[1]", "left[0]"]);
     }
   });
 });

@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { TabletError } from "../../src/errors.ts";
 import { bundledFile } from "../../src/files/tablets.ts";
@@ -56,4 +57,10 @@ export function plantFault(tablet, { state, inputs }, kind, pin) {
   const misses = Array.from({ length: tablet.nIn + tablet.nState }, (_, i) => variable(i) ^ bit(i));
   results[kind][pin] = graph.xor(results[kind][pin], graph.any(misses) ^ 1);
   return toTablet(layOut(graph.toLogic(results)));
+}
+
+/** A suite that needs a program. Without it, the suite is skipped, except under CI, where its tests fail. */
+export function describeWith(program, title, body) {
+  if (process.env.CI || !spawnSync(program, ["-V"]).error) return describe(title, body);
+  return describe.skip(`${title} (skipped: ${program} is not installed)`, body);
 }

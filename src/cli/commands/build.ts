@@ -12,9 +12,10 @@ import { withDesign, withTimeout } from "../workshop.ts";
 
 export function register(command: Command): void {
   withJson(withTimeout(withDesign(command)))
-    .argument("<files...>", "a rule file (.yaml), or Verilog or SystemVerilog files")
+    .argument("<files...>", "a rule file (.yaml), Verilog or SystemVerilog files, or one BLIF or AIGER file")
     .requiredOption("--out <file>", "the tablet file to write")
     .option("--name <name>", "the tablet's name (default: the top module's)")
+    .option("--low-bit-first", "number each port and register from its low bit, as TapeOut's other compilers do")
     .action(async (files: string[], options: BuildOptions) => {
       if (files.some((file) => /\.(ya?ml|json)$/i.test(file))) {
         return (await import("../build-rules.ts")).buildRuleFile(files, options);
@@ -29,8 +30,7 @@ export function register(command: Command): void {
       await saveTablet(options.out, tablet);
       report(options, { ...tabletJson(tablet), lowerings, warnings, out: options.out }, [
         ...tabletLines(tablet),
-        `Proved equal: the structural lowering (${formatCount(lowerings.structural)} NAND), ` +
-          `ABC's (${formatCount(lowerings.abc)} NAND) and the bytes.`,
+        `Proved equal to the design gate for gate, which has ${formatCount(lowerings.structural)} NAND.`,
         `Wrote ${options.out}. Next: tablet check to prove its properties, tablet optimize to shrink it.`,
       ]);
     });

@@ -3,7 +3,7 @@ import { loadTablet } from "../../files/tablets.ts";
 import { fieldsOf, PIN_KINDS, type Pins, readField } from "../../netlist/pins.ts";
 import { step } from "../../netlist/step.ts";
 import type { Tablet } from "../../netlist/tablet.ts";
-import { proveEquivalent } from "../../workshop/equiv.ts";
+import { type Method, proveEquivalent } from "../../workshop/equiv.ts";
 import type { Row } from "../../workshop/graph.ts";
 import { bestPins, ownPins } from "../../workshop/names.ts";
 import { describeSeconds } from "../../workshop/time.ts";
@@ -50,14 +50,16 @@ export function register(command: Command): void {
   withTabletOptions(withTimeout(command, "2m, or 24h with --exhaustive"))
     .argument("<a>", TABLET_HELP)
     .argument("<b>", TABLET_HELP)
-    .option("--exhaustive", "run both on every row, instead of trusting a SAT solver")
-    .option("--threads <count>", "for --exhaustive (default: one for each core)", wholeNumber(1, 256))
+    .option("--exhaustive", "run both on every row, even where a SAT solver is quicker")
+    .option("--threads <count>", "for running every row (default: one for each core)", wholeNumber(1, 256))
     .action(async (first: string, second: string, options: Options) => {
       const [a, b] = [await loadTablet(first, options), await loadTablet(second, options)];
       const rows = `2^${a.nIn + a.nState} rows`;
       const tell = progressNotes();
+      let method: Method = options.exhaustive ? "exhaustive" : "sat";
       const { equivalent, counterexample, mismatch } = await proveEquivalent(a, b, {
         ...options,
+        onMethod: (used) => (method = used),
         onProgress: ({ fraction, secondsLeft }) =>
           tell(
             () => `${Math.floor(100 * fraction)}% of ${rows}; about ${describeSeconds(Math.ceil(secondsLeft))} left`,
@@ -67,7 +69,7 @@ export function register(command: Command): void {
       const json = {
         equivalent,
         counterexample: rowJson(counterexample),
-        method: options.exhaustive ? "exhaustive" : "sat",
+        method,
         warnings,
       };
       process.exitCode = equivalent ? 0 : 1;
@@ -80,7 +82,7 @@ export function register(command: Command): void {
       }
       for (const warning of warnings) note(`warning: ${warning}`);
       if (!counterexample) {
-        const how = options.exhaustive ? "by running every one" : "by the SAT solver";
+        const how = method === "exhaustive" ? "by running every one" : "by the SAT solver";
         return report(options, json, `Equivalent: ${first} and ${second} agree on all ${rows}, proved ${how}.`);
       }
       const pins = bestPins(a, b);

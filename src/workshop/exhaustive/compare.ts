@@ -3,8 +3,7 @@ import { availableParallelism } from "node:os";
 import { TabletError } from "../../errors.ts";
 import { formatCount } from "../../format.ts";
 import { getBit } from "../../netlist/bits.ts";
-import type { Circuit } from "../../netlist/circuit.ts";
-import { toLogic } from "../../netlist/logic.ts";
+import type { Logic } from "../../netlist/logic.ts";
 import { startWorker } from "../threads.ts";
 import { describeSeconds } from "../time.ts";
 import { compileWat } from "../wasm.ts";
@@ -37,25 +36,31 @@ export interface EnumerateOptions {
   onProgress?: (progress: RowProgress) => void;
 }
 
-function refuse(reason: string): never {
-  throw new TabletError(`${reason}; leave out --exhaustive to prove it with the SAT solver`);
+/** How every row would be visited. */
+export interface Enumeration {
+  plan: Plan;
+  seconds: number;
 }
 
-function checkedPlan(a: Circuit, b: Circuit, threads: number, timeout: number): Plan {
-  const bits = a.nIn + a.nState;
-  if (bits > MAX_EXHAUSTIVE_BITS) refuse(`2^${bits} rows are too many to enumerate`);
-  const [left, right] = [toLogic(a), toLogic(b)];
+/** The plan for two circuits, with the least time that it could take; or why they cannot be enumerated. */
+export function planEnumeration(left: Logic, right: Logic, threads = availableParallelism()): Enumeration | string {
+  const bits = left.nIn + left.nState;
+  if (bits > MAX_EXHAUSTIVE_BITS) return `2^${bits} rows are too many to enumerate`;
   if (left.ands.length + right.ands.length > MAX_EXHAUSTIVE_GATES) {
-    refuse(`the two tablets have more than ${formatCount(MAX_EXHAUSTIVE_GATES)} gates between them`);
+    return `the two tablets have more than ${formatCount(MAX_EXHAUSTIVE_GATES)} gates between them`;
   }
   const plan = planRows(left, right);
-  const seconds = plan.operations / OPERATIONS_PER_SECOND / Math.min(threads, availableParallelism());
-  if (seconds > timeout) {
-    refuse(
-      `2^${bits} rows would take ${describeSeconds(seconds)} at best, and the limit is ${describeSeconds(timeout)}`,
-    );
-  }
-  return plan;
+  return { plan, seconds: plan.operations / OPERATIONS_PER_SECOND / Math.min(threads, availableParallelism()) };
+}
+
+function checkedPlan(a: Logic, b: Logic, threads: number, timeout: number): Plan {
+  const planned = planEnumeration(a, b, threads);
+  if (typeof planned !== "string" && planned.seconds <= timeout) return planned.plan;
+  const reason =
+    typeof planned === "string"
+      ? planned
+      : `2^${a.nIn + a.nState} rows would take ${describeSeconds(planned.seconds)} at best, and the limit is ${describeSeconds(timeout)}`;
+  throw new TabletError(`${reason}; leave the choice of method open, and a SAT solver will try`);
 }
 
 /** Reads the first differing lane out of the comparer's memory. */
@@ -67,8 +72,8 @@ function differingRow(memory: Uint8Array, variables: number): Uint8Array {
 
 /** Runs two circuits of one shape on every row. Gives a row on which they differ, as one bit for each variable. */
 export async function enumerateRows(
-  a: Circuit,
-  b: Circuit,
+  a: Logic,
+  b: Logic,
   options: EnumerateOptions = {},
 ): Promise<Uint8Array | undefined> {
   const { threads = availableParallelism(), timeout = DEFAULT_TIMEOUT_SECONDS, signal, onProgress } = options;
@@ -88,7 +93,7 @@ export async function enumerateRows(
         const [seconds, done] = [(performance.now() - start) / 1000, fraction()];
         if (seconds > timeout || signal?.aborted) {
           const share = `${Math.floor(100 * done)}% of the rows`;
-          reject(new TabletError(`undecided after ${share}: ${signal?.aborted ? "stopped" : "raise --timeout"}`));
+          reject(new TabletError(`undecided after ${share}: ${signal?.aborted ? "stopped" : "raise the timeout"}`));
         } else if (done > 0) onProgress?.({ fraction: done, secondsLeft: (seconds * (1 - done)) / done });
       }, REPORT_EVERY_MS);
       const answers = workers.map(async (worker) => {

@@ -58,7 +58,7 @@ class Search {
     }
     if (performance.now() > this.#deadline) {
       throw new TabletError(
-        `not explored in ${describeSeconds(timeout)}, at a depth of ${formatCount(ticks)} ticks; raise --timeout`,
+        `not explored in ${describeSeconds(timeout)}, at a depth of ${formatCount(ticks)} ticks; raise the timeout`,
       );
     }
     onProgress?.(ticks);

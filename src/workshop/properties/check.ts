@@ -54,7 +54,7 @@ export async function checkProperties(tablet: Tablet, options: CheckOptions = {}
         const answer = await solver.satisfy(goal, { deadline });
         if (answer !== "undecided") return answer === "impossible" ? undefined : answer;
         throw new TabletError(
-          `${place}: the solver could not decide ${name} in ${describeSeconds(timeout)}; raise --timeout`,
+          `${place}: the solver could not decide ${name} in ${describeSeconds(timeout)}; raise the timeout`,
         );
       };
       const bits = await find(broken);

@@ -18,7 +18,7 @@ function hasFieldsOf({ pins }: Tablet, family: Family): boolean {
 export async function defaultProperties(tablet: Tablet): Promise<[Source[], Pins]> {
   const named = FAMILIES.find((family) => hasFieldsOf(tablet, family));
   const family = named ?? familyByCounts(tablet);
-  if (!family) throw new TabletError(`no bundled properties fit the pins of ${tablet.name}; give --properties FILE`);
+  if (!family) throw new TabletError(`no bundled properties fit the pins of ${tablet.name}; give a file of properties`);
   const [source] = await readSources([fileURLToPath(bundledFile(family.bundled, "properties.v"))]);
   return [[{ ...source, name: `${family.bundled}/properties.v` }], (named ? tablet : family).pins];
 }

@@ -1,9 +1,12 @@
 import { quote, TabletError } from "../../errors.ts";
 import type { Timeout } from "../time.ts";
-import { checkArrayIndices } from "./arrays.ts";
+import { enforceOnMemories, enforceOnRegisters, guardIndices, hasVariableIndex, markIndices } from "./arrays.ts";
+import { prepareBlif } from "./blif.ts";
+import { withoutCaseHints } from "./hints.ts";
+import { MAPS } from "./maps.ts";
 import { Nets } from "./nets.ts";
-import type { Source } from "./sources.ts";
-import { type Module, runYosys } from "./yosys.ts";
+import { languageOf, sandboxName, type Source, withSourceNames } from "./sources.ts";
+import { type Module, parseModules, runYosys, type YosysResult } from "./yosys.ts";
 
 /** Which module of a design to take, and how. */
 export interface DesignOptions extends Timeout {
@@ -13,15 +16,24 @@ export interface DesignOptions extends Timeout {
   parameters?: Readonly<Record<string, string | number | bigint>>;
 }
 
-/** A design with its hierarchy flattened. Flip-flops and assertions have the same cell names in every view of it. */
+/** A design with its hierarchy flattened. Flip-flops and assertions have the same cell names as written and in gates. */
 export interface Design {
   top: string;
   /** As it was written, with nothing simplified: the view in which faults are looked for. */
   written: Nets;
   warnings: string[];
-  /** In single-bit gates, after any further yosys commands. */
-  toGates: (commands?: readonly string[]) => Promise<Nets>;
+  /** In single-bit gates. */
+  toGates: () => Promise<Nets>;
+  /** The same after yosys has shared what it can. Its flip-flops have other cell names. */
+  toSharedGates: () => Promise<Nets | undefined>;
 }
+
+const FLATTEN = [
+  "proc -norom -noopt",
+  "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten -wb",
+];
+const KEEP_FLOPS = "simplemap t:$*dff* t:$*dlatch* t:$ff; setattr -set keep 1 t:$_*FF*";
+const TO_GATES = "techmap -map +/techmap.v -map ripple.v -dont_map $logic_or";
 
 /**
  * Narrows arithmetic first: Verilog makes it 32 bits wide, which would cost tens of thousands of dead gates.
@@ -29,44 +41,30 @@ export interface Design {
  * Each `x` is settled before anything can be simplified on the strength of it: to 0, or to a free `$anyseq` bit.
  */
 const gateCommands = (unknown: "zero" | "anyseq"): string[] => [
-  "techmap -max_iter 1 -map unknowns.v t:$shiftx t:$div t:$mod",
+  "techmap -max_iter 1 -D UNKNOWN=1'bx -map unknowns.v t:$shiftx t:$div t:$mod",
   `setundef -${unknown}`,
   "opt_expr -keepdc; opt_clean; wreduce -keepdc; opt_clean",
   "techmap -map division.v t:$div t:$mod",
-  `techmap -dont_map $logic_or; setundef -${unknown}; opt_clean`,
+  `${TO_GATES}; setundef -${unknown}; opt_clean`,
 ];
 
-/** A select past the end and a division by zero are `x`. Left to itself, yosys would make up a value. */
-const UNKNOWNS = `(* techmap_celltype = "$shiftx" *)
-module bounded(A, B, Y);
-  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
-  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
-  wire [Y_WIDTH-1:0] value, present;
-  \\$shift #(.A_SIGNED(0), .B_SIGNED(B_SIGNED), .A_WIDTH(A_WIDTH), .B_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH))
-    bits(.A(A), .B(B), .Y(value)), mask(.A({A_WIDTH{1'b1}}), .B(B), .Y(present));
-  assign Y = value | ~present & {Y_WIDTH{1'bx}};
-endmodule
-(* techmap_celltype = "$div $mod" *)
-module guarded(A, B, Y);
-  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1, _TECHMAP_CELLTYPE_ = "";
-  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
-  wire [Y_WIDTH-1:0] value;
-  if (A_SIGNED) assign value = _TECHMAP_CELLTYPE_ == "$div" ? $signed(A) / $signed(B) : $signed(A) % $signed(B);
-  else assign value = _TECHMAP_CELLTYPE_ == "$div" ? A / B : A % B;
-  assign Y = |B ? value : {Y_WIDTH{1'bx}};
-endmodule`;
+/** The word-level steps of yosys's `synth`, less those that would drop, merge or recode a register. */
+const SHARING = [
+  "techmap -max_iter 1 -D UNKNOWN=1'b0 -map unknowns.v t:$shiftx t:$div t:$mod",
+  "opt -noff -mux_undef; wreduce -memx; peepopt; opt_clean",
+  "techmap -map division.v t:$div t:$mod",
+  // A product that is merged with a sum can seldom be proved equal to the two apart.
+  "alumacc t:* t:$mul %d; share; opt -noff -mux_undef",
+  "opt_mem_priority; opt_mem_feedback; memory_share; opt -noff -mux_undef; memory_collect; memory_map; setundef -zero",
+  `${KEEP_FLOPS}; opt -noff -full; ${TO_GATES}; setundef -zero; opt_clean`,
+];
 
-/** `wreduce` leaves the result of a division at full width, and the divider is built to match. */
-const NARROW_DIVISION = `(* techmap_celltype = "$div $mod" *)
-module narrow(A, B, Y);
-  parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1, _TECHMAP_CELLTYPE_ = "";
-  localparam WIDTH = (A_WIDTH > B_WIDTH ? A_WIDTH : B_WIDTH) + 1;
-  input [A_WIDTH-1:0] A; input [B_WIDTH-1:0] B; output [Y_WIDTH-1:0] Y;
-  wire _TECHMAP_FAIL_ = Y_WIDTH <= WIDTH;
-  wire signed [WIDTH-1:0] a = {{WIDTH{A_SIGNED && A[A_WIDTH-1]}}, A}, b = {{WIDTH{B_SIGNED && B[B_WIDTH-1]}}, B};
-  wire signed [WIDTH-1:0] y = _TECHMAP_CELLTYPE_ == "$div" ? a / b : a % b;
-  assign Y = y;
-endmodule`;
+/** Settles each `x` of the source to 0. Those left are yosys's own, on ports that are idle, and may be anything. */
+function zeroUnknowns(rtlil: string): string {
+  return rtlil.replace(/^ *(?:assign|connect) (?!\S*\$memwr\$\S* \d+'x$|\\(?:CLK|EN) 1'x$).*/gm, (line) =>
+    line.replace(/ (\d+)'([01x]*x[01x]*)(?= |$)/g, (_, width: string, bits: string) => ` ${width}'${bits.replaceAll("x", "0")}`),
+  );
+}
 
 /** Only names and numbers of these forms reach a yosys script. */
 const IDENTIFIER = /^[A-Za-z_][\w$]*$/;
@@ -90,7 +88,7 @@ function chooseTop(modules: Record<string, Module>, asked: string | undefined, f
   const used = new Set(Object.values(modules).flatMap(({ cells }) => Object.values(cells).map(({ type }) => type)));
   const candidates = names.filter((name) => (asked === undefined ? !used.has(name) : name === asked));
   if (candidates.length !== 1) {
-    const problem = asked === undefined ? "name the top module with --top" : `no module is named ${quote(asked)}`;
+    const problem = asked === undefined ? "name the top module" : `no module is named ${quote(asked)}`;
     throw new TabletError(`${file}: ${problem}; the modules are ${names.map(quote).join(", ")}`);
   }
   if (!IDENTIFIER.test(candidates[0]))
@@ -98,14 +96,29 @@ function chooseTop(modules: Record<string, Module>, asked: string | undefined, f
   return candidates[0];
 }
 
-/** Settles the top module and its parameters, and flattens it. */
-export async function elaborate(
-  sources: readonly Source[],
-  { top: asked, parameters = {}, timeout }: DesignOptions,
-  formal = false,
-): Promise<Design> {
-  if (sources.length === 0) throw new TabletError("no Verilog was given");
-  const { modules } = await runYosys(sources, ["delete */p:* */t:$*"], { timeout });
+/** A design in yosys's intermediate text, with its top module and parameters settled. */
+interface Elaborated {
+  top: string;
+  rtlil: string;
+  warnings: string[];
+  /** Commands that its views need once it is flat. */
+  tidy: string[];
+  /** Puts the user's names back into one of yosys's. */
+  restore: (name: string) => string;
+  /** The same design with its arrays as memories, if there is anything to gain by sharing. */
+  withMemories?: () => Promise<string>;
+}
+
+async function readVerilog(sources: readonly Source[], options: DesignOptions, formal: boolean): Promise<Elaborated> {
+  const { top: asked, parameters = {}, timeout } = options;
+  const flags = `-sv -noblackbox${formal ? " -formal -noopt -pwires" : ""}`;
+  const names = sources.flatMap(({ included }, i) => (included ? [] : sandboxName(i))).join(" ");
+  function read(texts: readonly Source[], more: string, commands: string[]): Promise<YosysResult> {
+    const files = Object.fromEntries(texts.map(({ text }, i) => [sandboxName(i), `${withoutCaseHints(text)}\n`]));
+    return runYosys(sources, files, [`read_verilog ${flags} ${more} ${names}`, ...commands], timeout);
+  }
+
+  const modules = parseModules((await read(sources, "-mem2reg", ["delete */p:* */t:$*", "write_json"])).text);
   const top = chooseTop(modules, asked, sources[0].name);
   const known = Object.keys(modules[top].parameter_default_values ?? {}).filter((name) => IDENTIFIER.test(name));
   const settings = Object.entries(parameters).map(([name, value]) => {
@@ -113,24 +126,45 @@ export async function elaborate(
     const others = known.length ? `the parameters are ${known.join(", ")}` : "it has none";
     throw new TabletError(`${sources[0].name} has no parameter ${quote(name)}; ${others}`);
   });
-  const flattening = [
-    `hierarchy -check -top ${top} ${settings.join(" ")}`,
-    "proc -norom -noopt",
-    "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten -wb",
-    "simplemap t:$*dff* t:$*dlatch*; setattr -set keep 1 t:$_*DFF*",
-  ];
-  async function view(commands: readonly string[], files = sources): Promise<[Nets, string[]]> {
-    const result = await runYosys(files, [...flattening, ...commands], {
-      timeout,
-      formal,
-      helpers: { "division.v": NARROW_DIVISION, "unknowns.v": UNKNOWNS },
-    });
-    const module = Object.values(result.modules).find(({ attributes }) => attributes.top) as Module;
-    return [new Nets(module, sources), result.warnings];
+  const settle = [`hierarchy -check -top ${top} ${settings.join(" ")}`, "write_rtlil"];
+  const { text, warnings } = await read(sources, "-mem2reg", settle);
+  const design = { top, warnings, tidy: [], restore: (name: string) => withSourceNames(sources, name) };
+  if (!hasVariableIndex(text)) return { ...design, rtlil: text, withMemories: () => Promise.resolve(text) };
+
+  const guarded = guardIndices(sources, (await read(markIndices(sources), "-mem2reg", settle)).text);
+  const rtlil = enforceOnRegisters((await read(guarded, "-mem2reg", settle)).text);
+  return { ...design, rtlil, withMemories: async () => enforceOnMemories((await read(guarded, "", settle)).text) };
+}
+
+async function readBlif(source: Source, { top: asked, timeout }: DesignOptions): Promise<Elaborated> {
+  const { text, top, restore } = prepareBlif(source, asked);
+  const commands = ["read_blif -sop design.blif", `hierarchy -check -top ${top[0]}`, "write_rtlil"];
+  const read = await runYosys([source], { "design.blif": text }, commands, timeout, restore);
+  // Every latch is a pin, whether or not an output depends on it.
+  const tidy = ["dffunmap; aigmap t:$_*", "setattr -set keep 1 t:$*ff t:$_*FF* %u %co:+[Q] w:* %i"];
+  return { top: top[1], rtlil: read.text, warnings: read.warnings, tidy, restore };
+}
+
+/** Settles the top module and its parameters, and flattens it. */
+export async function elaborate(sources: readonly Source[], options: DesignOptions, formal = false): Promise<Design> {
+  if (sources.length === 0) throw new TabletError("no Verilog was given");
+  const isBlif = !formal && languageOf(sources[0]) === "BLIF";
+  const { top, rtlil, warnings, tidy, restore, withMemories } = await (isBlif
+    ? readBlif(sources[0], options)
+    : readVerilog(sources, options, formal));
+  async function view(design: string, commands: readonly string[]): Promise<[Nets, string[]]> {
+    const script = ["read_rtlil design.il", ...FLATTEN, ...tidy, KEEP_FLOPS, ...commands, "write_json"];
+    const result = await runYosys(sources, { ...MAPS, "design.il": design }, script, options.timeout, restore);
+    const module = Object.values(parseModules(result.text)).find(({ attributes }) => attributes.top) as Module;
+    return [new Nets(module, sources, restore), result.warnings];
   }
   // A buffer for each connection gives every wire nets of its own, so that faults can be named.
-  const [written, warnings] = await view(["insbuf"]);
-  await checkArrayIndices(written, sources, async (marked) => (await view(["insbuf"], marked))[0]);
-  const lowering = gateCommands(formal ? "anyseq" : "zero");
-  return { top, written, warnings, toGates: async (commands = []) => (await view([...lowering, ...commands]))[0] };
+  const [written, more] = await view(rtlil, ["insbuf"]);
+  return {
+    top,
+    written,
+    warnings: [...new Set([...warnings, ...more])],
+    toGates: async () => (await view(rtlil, gateCommands(formal ? "anyseq" : "zero")))[0],
+    toSharedGates: async () => withMemories && (await view(zeroUnknowns(await withMemories()), SHARING))[0],
+  };
 }

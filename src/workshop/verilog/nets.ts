@@ -1,7 +1,7 @@
 import { TabletError } from "../../errors.ts";
 import type { Literal } from "../../netlist/logic.ts";
 import type { Graph } from "../graph.ts";
-import { type Source, withSourceNames } from "./sources.ts";
+import type { Source } from "./sources.ts";
 import type { Bit, Cell, Module, Wire } from "./yosys.ts";
 
 /** What each kind of gate yields, from the literals on its ports A, B and S. */
@@ -53,6 +53,8 @@ export function bySource(a: Cell | Wire, b: Cell | Wire): number {
 /** The wiring of a flattened module: what drives each bit, what it is called, and where it was written. */
 export class Nets {
   readonly module: Module;
+  /** What the user calls a wire. */
+  readonly shown: (name: string) => string;
   readonly #sources: readonly Source[];
   readonly #drivers = new Map<Bit, Cell>();
   readonly #nets = new Map<Bit, Net>();
@@ -60,8 +62,9 @@ export class Nets {
   /** Bits with several drivers. Refused only when read: two blocks may share a loop counter. */
   readonly #conflicts = new Set<Bit>();
 
-  constructor(module: Module, sources: readonly Source[]) {
+  constructor(module: Module, sources: readonly Source[], shown: (name: string) => string) {
     this.module = module;
+    this.shown = shown;
     this.#sources = sources;
     for (const [name, wire] of Object.entries(module.netnames)) {
       wire.bits.forEach((bit, weight) => {
@@ -114,7 +117,7 @@ export class Nets {
   /** Refuses the design, naming a bit's wire and the line of `cell` or else of the wire. */
   refuse(bit: Bit, problem: string, cell?: Cell): never {
     const { name, wire } = this.net(bit);
-    const subject = wire.hide_name ? "an expression" : withSourceNames(this.#sources, name);
+    const subject = wire.hide_name ? "an expression" : this.shown(name);
     throw new TabletError(`${this.place(...(cell ? [cell, wire] : [wire]))}: ${subject} ${problem}`);
   }
 

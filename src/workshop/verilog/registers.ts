@@ -24,17 +24,18 @@ export interface Registers {
   clock?: Bit;
 }
 
-/** Clock edge, then for an asynchronous reset its active level and its value. */
-const PLAIN_FLOP = /^\$_DFF_([PN])(?:([PN])([01]))?_$/;
-/** The end of each refusal of a first value. */
-export const FROM_ZERO = "but every session starts from all zeros; store it XOR its first value";
+/** The clock edge, if there is a clock; then for an asynchronous reset its active level, and its value if constant. */
+const PLAIN_FLOP = /^\$_(?:FF|(?:AL)?DFF_([PN])(?:([PN])([01])?)?)_$/;
 
 /** The bit that a flop holds. */
 export const storedBit = ({ cell }: Flop): Bit => cell.connections.Q[0];
 
-/** If the flop has an asynchronous reset, that bit, and 1 if it is active when low. */
-export function asyncReset({ type, connections }: Cell): [Bit, number] | undefined {
-  return connections.R ? [connections.R[0], Number(PLAIN_FLOP.exec(type)?.[2] === "N")] : undefined;
+/** A flop's asynchronous reset, if it has one. */
+export function asyncReset({ type, connections }: Cell): { signal: Bit; activeLow: number; value: Bit } | undefined {
+  const [, , level, constant] = PLAIN_FLOP.exec(type) ?? [];
+  if (!level) return undefined;
+  const [signal] = connections.R ?? connections.L;
+  return { signal, activeLow: Number(level === "N"), value: (constant as Bit | undefined) ?? connections.AD[0] };
 }
 
 /** The top module's registers as they were declared, then those of each instance. */
@@ -60,21 +61,18 @@ function allRegisters(nets: Nets): Map<Wire, Register> {
 function checkFlop(nets: Nets, flop: Flop): void {
   const { cell } = flop;
   const bit = storedBit(flop);
-  const { wire, weight } = nets.net(bit);
   if (cell.type.startsWith("$_DLATCH")) {
     nets.refuse(bit, "keeps its value without a clock; assign it on every path through the block", cell);
   }
-  const kind = PLAIN_FLOP.exec(cell.type);
-  if (!kind) nets.refuse(bit, "is set or loaded asynchronously; only an asynchronous reset to zero can be built", cell);
-  if (kind[3] === "1") nets.refuse(bit, `is reset to a value other than zero, ${FROM_ZERO}`, cell);
-  if (wire.attributes.init?.at(-1 - weight) === "1")
-    nets.refuse(bit, `starts at a value other than zero, ${FROM_ZERO}`);
+  if (!PLAIN_FLOP.test(cell.type)) {
+    nets.refuse(bit, "has more than one asynchronous control, whose order within a tick is unknown", cell);
+  }
 }
 
 function findClock(nets: Nets, flops: Flop[]): Bit | undefined {
   const edge = ({ cell }: Flop): string => {
     const clock = nets.origin(cell.connections.C[0]);
-    return `${PLAIN_FLOP.exec(cell.type)?.[1] === "P" ? "posedge" : "negedge"} ${nets.net(clock).name}`;
+    return `${PLAIN_FLOP.exec(cell.type)?.[1] === "P" ? "posedge" : "negedge"} ${nets.shown(nets.net(clock).name)}`;
   };
   for (const flop of flops) {
     const clock = nets.origin(flop.cell.connections.C[0]);
@@ -87,7 +85,7 @@ function findClock(nets: Nets, flops: Flop[]): Bit | undefined {
       );
     }
     if (edge(flop) !== edge(flops[0])) {
-      const other = `${nets.net(storedBit(flops[0])).name} (${nets.place(flops[0].cell)}) on ${edge(flops[0])}`;
+      const other = `${nets.shown(nets.net(storedBit(flops[0])).name)} (${nets.place(flops[0].cell)}) on ${edge(flops[0])}`;
       nets.refuse(storedBit(flop), `changes on ${edge(flop)} and ${other}, but a tablet has one clock`, flop.cell);
     }
   }
@@ -104,9 +102,12 @@ export function findRegisters(nets: Nets): Registers {
   const kept = ordered.filter(isLive);
   const flops = kept.flatMap((register) => register.flops);
   for (const flop of flops) checkFlop(nets, flop);
-  const named = nets.module.ports.clk ?? nets.module.ports.clock;
-  const idle = named?.direction === "input" && named.bits.length === 1 && !live.has(named.bits[0]);
-  const clock = findClock(nets, flops) ?? (idle ? named.bits[0] : undefined);
+  const idle = nets
+    .ports("input")
+    .filter((name) => ["clk", "clock"].includes(nets.shown(name)))
+    .map((name) => nets.module.ports[name].bits)
+    .find((bits) => bits.length === 1 && !live.has(bits[0]));
+  const clock = findClock(nets, flops.filter(({ cell }) => cell.connections.C)) ?? idle?.[0];
   if (clock !== undefined && live.has(clock)) nets.refuse(clock, "is the clock, so logic cannot read it");
   // Loop counters and yosys's own temporaries are no state of the author's.
   const declared = ({ name, wire }: Register): boolean =>

@@ -4,55 +4,52 @@ import { Graph, variable } from "../graph.ts";
 import { Solver } from "../solver.ts";
 import { DEFAULT_TIMEOUT, deadlineIn, describeSeconds, type Timeout } from "../time.ts";
 import type { Nets } from "./nets.ts";
-import { type Flop, FROM_ZERO, storedBit } from "./registers.ts";
-import type { Bit } from "./yosys.ts";
+import type { Bit, Cell } from "./yosys.ts";
 
 const RESET_NAME = /(?:^|_)(?!preset(?:_|$))(?:sys|[a-z])?(?:rst|reset)[nbl]?i?(?:_|$)/i;
 const ACTIVE_LOW = /(?:^|_)n_?(?:rst|reset)|(?:rst|reset)(?:.*_)?[nbl]i?(?:_|$)/i;
 
 /**
- * A synchronous reset is an input like any other, and nothing asserts it before tick 0. So a register that it sets to
- * something other than zero would silently start at the wrong value, unless its author has written that it starts at zero.
+ * The flops among `asked` that a synchronous reset sets to 1. Nothing asserts a reset before tick 0, so they start there.
  *
- * A reset sets a bit if, on some inputs, the bit becomes 1 with it and 0 without it, and also becomes 1 from the states
- * of all zeros and all ones. That takes in every bit that it sets whatever the state, and none that it merely holds.
+ * A reset forces a bit to a value if, on some inputs, the bit takes that value with it and the other without it, and also
+ * takes it from the states of all zeros and all ones. That leaves out every bit that it merely holds. A bit that it can
+ * force both ways is loaded from an input, and has no first value.
  */
-export async function checkSynchronousResets(
-  written: Nets,
+export async function setByReset(
   gates: Nets,
-  flops: readonly Flop[],
+  flops: readonly Cell[],
+  asked: ReadonlySet<Cell>,
   { timeout = DEFAULT_TIMEOUT }: Timeout,
-): Promise<void> {
-  const { cells, ports } = gates.module;
+): Promise<Set<Cell>> {
+  const { ports } = gates.module;
   const inputs = gates.portBits("input");
-  const stored = flops.map(({ id }) => cells[id].connections.Q[0]);
-  const unstated = flops.filter((flop) => !written.net(storedBit(flop)).wire.attributes.init);
-  for (const name of gates.ports("input").filter((port) => RESET_NAME.test(port) && ports[port].bits.length === 1)) {
+  const stored = flops.map(({ connections }) => connections.Q[0]);
+  const set = new Set<Cell>();
+  for (const port of gates.ports("input")) {
+    const name = gates.shown(port);
+    if (!RESET_NAME.test(name) || ports[port].bits.length !== 1) continue;
     const graph = new Graph({ nIn: inputs.length, nState: stored.length });
     const lowering = (reset: Literal, state?: Literal): ((bit: Bit) => Literal) => {
       const given = new Map([...inputs, ...stored].map((bit, i) => [bit, variable(i)]));
       if (state !== undefined) for (const bit of stored) given.set(bit, state);
-      return gates.lowerInto(graph, given.set(ports[name].bits[0], reset));
+      return gates.lowerInto(graph, given.set(ports[port].bits[0], reset));
     };
     const active = ACTIVE_LOW.test(name) ? 0 : 1;
     const [released, ...asserted] = [lowering(active ^ 1), lowering(active), lowering(active, 0), lowering(active, 1)];
-    const goals = unstated.map(({ id }) => {
-      const [next] = cells[id].connections.D;
-      return asserted.reduce((all, lower) => graph.and(all, lower(next)), released(next) ^ 1);
-    });
+    const forced = ({ connections: { D } }: Cell, value: number): Literal =>
+      asserted.reduce((all, lower) => graph.and(all, lower(D[0]) ^ value ^ 1), released(D[0]) ^ value);
+    const likely = [...asked].filter((cell) => forced(cell, 1) !== 0);
+    if (likely.length === 0) continue;
     await Solver.with(graph, async (solver) => {
       const deadline = deadlineIn(timeout);
-      for (const [i, flop] of unstated.entries()) {
-        const answer = goals[i] === 0 ? "impossible" : await solver.satisfy(goals[i], { deadline });
-        if (answer === "impossible") continue;
-        if (answer === "undecided") {
-          throw new TabletError(
-            `the solver could not tell what ${name} resets in ${describeSeconds(timeout)}; raise --timeout`,
-          );
-        }
-        const problem = `is reset by ${name} to a value other than zero, ${FROM_ZERO}, or declare it "= 0" if zero is meant`;
-        written.refuse(storedBit(flop), problem, flop.cell);
+      async function can(goal: Literal): Promise<boolean> {
+        const answer = await solver.satisfy(goal, { deadline });
+        if (answer !== "undecided") return answer !== "impossible";
+        throw new TabletError(`the solver could not tell what ${name} resets in ${describeSeconds(timeout)}; raise the timeout`);
       }
+      for (const cell of likely) if ((await can(forced(cell, 1))) && !(await can(forced(cell, 0)))) set.add(cell);
     });
   }
+  return set;
 }

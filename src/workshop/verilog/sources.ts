@@ -8,10 +8,12 @@ import { decodeText } from "../../netlist/text.ts";
 export const MAX_SOURCE_CHARACTERS = 4 << 20;
 export const MAX_SOURCE_FILES = 256;
 
-/** A Verilog file. Its name is only ever shown: yosys sees {@link sandboxName} instead. */
+/** A file of Verilog, BLIF or AIGER. Its name is only ever shown: yosys sees {@link sandboxName} instead. */
 export interface Source {
   name: string;
   text: string;
+  /** In place of the text, for binary AIGER. */
+  bytes?: Uint8Array;
   /** Set for a file that is read through `include` or `$readmemh`, and not by itself. */
   included?: boolean;
 }
@@ -20,9 +22,16 @@ export interface Source {
 const COMMENT = /"(?:[^"\\\n]|\\.)*"|(\/\/[^\n]*|\/\*[^]*?\*\/)/g;
 const NAMED_FILE = /(`include\s*|\$readmem[hb]\s*\(\s*)"([^"\n]+)"/g;
 
-/** Verilog with its comments blanked. Lines keep their numbers. */
+/** What a file is written in, by how it opens or else by its name. */
+export function languageOf({ name, text, bytes }: Source): "Verilog" | "BLIF" | "AIGER" {
+  if (bytes || /^a[ai]g +\d/.test(text)) return "AIGER";
+  if (/^[ \t]*[^#\s]/m.exec(text)?.[0].endsWith(".") || /\.e?blif$/i.test(name)) return "BLIF";
+  return /\.a[ai]g$/i.test(name) ? "AIGER" : "Verilog";
+}
+
+/** Verilog with its comments blanked. Everything else keeps its place. */
 export function withoutComments(text: string): string {
-  return text.replace(COMMENT, (whole, comment?: string) => comment?.replace(/[^\n]+/g, " ") ?? whole);
+  return text.replace(COMMENT, (whole, comment?: string) => comment?.replace(/[^\n]/g, " ") ?? whole);
 }
 
 /** What yosys calls source number `index`. */
@@ -36,7 +45,7 @@ export function withSourceNames(sources: readonly Source[], message: string): st
 }
 
 /**
- * Reads Verilog files and those that they name, which are looked for beside the file that names them.
+ * Reads the files of a design and those that they name, which are looked for beside the file that names them.
  * @example await buildTablet(await readSources(["rules.v"]))
  */
 export async function readSources(paths: readonly string[]): Promise<Source[]> {
@@ -51,8 +60,10 @@ export async function readSources(paths: readonly string[]): Promise<Source[]> {
   for (const path of paths) enlist(path, false);
   let characters = 0;
   for (const source of sources) {
-    const text = await readFileWith(source.name, decodeText);
-    if ((characters += text.length) > MAX_SOURCE_CHARACTERS) {
+    const bytes = await readFileWith(source.name, (read) => read);
+    if (decodeText(bytes.subarray(0, 4)) === "aig ") source.bytes = bytes;
+    const text = source.bytes ? "" : decodeText(bytes);
+    if ((characters += source.bytes?.length ?? text.length) > MAX_SOURCE_CHARACTERS) {
       throw new TabletError(`${source.name}: the design has more than ${MAX_SOURCE_CHARACTERS >> 20} MiB of text`);
     }
     const lines = text.replace(/\r\n?/g, "\n");
