@@ -11,6 +11,7 @@ const PARTS = [
   "commands",
   "watcher",
   "workshop",
+  "synthesis",
   "rules",
   "proofs",
   "gateway",

@@ -16,7 +16,8 @@ const AGENTS = 10;
 /** Ten agents side by side, no two with the same caps. */
 function tenAgents(): string {
   const [inputs, outputs] = [16, 17];
-  const header = /\) \((.*?)\);/s.exec(readFileSync(source("agents-v3"), "utf8"))?.[1] ?? "";
+  const text = readFileSync(source("agents-v3"), "utf8").replace(/\(\*.*?\*\)/gs, "");
+  const header = /\) \((.*?)\);/s.exec(text)?.[1] ?? "";
   const ports = [...header.matchAll(/(input|output)(?: reg)?\s+(?:\[(\d):0\])?\s*(\w+)/g)].slice(1);
   const instances = Array.from({ length: AGENTS }, (_, agent) => {
     const next = { input: inputs * agent, output: outputs * agent };

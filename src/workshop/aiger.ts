@@ -1,9 +1,9 @@
 import { quote, TabletError } from "../errors.ts";
 import { formatCount } from "../format.ts";
-import { firstAnd, type Literal, type Logic } from "../netlist/logic.ts";
+import { firstAnd, type Literal, type Logic, prune } from "../netlist/logic.ts";
 import { defaultPins, invertedPin, type Pins } from "../netlist/pins.ts";
 import { MAX_GATES, MAX_PINS } from "../netlist/records.ts";
-import { Graph, variable } from "./graph.ts";
+import { Graph, resultsOf, variable } from "./graph.ts";
 
 /** An AIGER file's circuit. Latches that start at 1 are stored inverted. */
 export interface Aiger {
@@ -39,7 +39,9 @@ class Reader {
     const text = this.line();
     const numbers = text.split(/\s+/).map((word) => (/^\d+$/.test(word) ? Number(word) : Infinity));
     if (numbers.length >= least && numbers.length <= most && Math.max(...numbers) <= highest) return numbers;
-    throw new TabletError(`line ${this.#line}: expected ${what}, with no literal above ${highest}, found ${quote(text)}`);
+    throw new TabletError(
+      `line ${this.#line}: expected ${what}, with no literal above ${highest}, found ${quote(text)}`,
+    );
   }
 
   /** A number in seven bits to a byte. */
@@ -69,7 +71,8 @@ function parseHeader(line: string): { binary: boolean; counts: number[] } {
   if (binary ? variables !== nIn + nState + nAnd : variables < nIn + nState + nAnd) {
     throw new TabletError(`its ${variables} variables do not fit its inputs, latches and gates`);
   }
-  if (others.some(Boolean)) throw new TabletError("it has constraints, justice or fairness, which a tablet cannot hold");
+  if (others.some(Boolean))
+    throw new TabletError("it has constraints, justice or fairness, which a tablet cannot hold");
   return { binary, counts: [variables, nIn, nState, nOut, nBad, nAnd] };
 }
 
@@ -112,7 +115,8 @@ export function parseAiger(bytes: Uint8Array): Aiger {
   const reader = new Reader(bytes);
   const { binary, counts } = parseHeader(reader.line());
   const [variables, nIn, nState, nOut, nBad, nAnd] = counts;
-  const read = (what: string, least: number, most = least): number[] => reader.literals(what, least, most, 2 * variables + 1);
+  const read = (what: string, least: number, most = least): number[] =>
+    reader.literals(what, least, most, 2 * variables + 1);
   const built = new Int32Array(1 + variables).fill(-1, 1);
   const gates = new Map<number, number[]>();
   function fresh(literal: number): number {
@@ -145,6 +149,19 @@ export function parseAiger(bytes: Uint8Array): Aiger {
   const names = readSymbols(reader, logic, nOut);
   const state = names.state.map((name, i) => (latches[i].inverted ? invertedPin(name) : name));
   return { logic, pins: { ...names, state } };
+}
+
+/** A circuit with its state cut open: the state follows the inputs, and the new state comes ahead of the outputs. */
+export function withoutState(logic: Logic): Logic {
+  const outputs = resultsOf(logic);
+  return prune({
+    ands: logic.ands,
+    nIn: logic.nIn + logic.nState,
+    nState: 0,
+    nOut: outputs.length,
+    newState: [],
+    outputs,
+  });
 }
 
 /** The binary AIGER file of a circuit that has no state. */

@@ -45,7 +45,8 @@ const sizeOf = (logic: Logic): number => nandCount(layOut(logic));
 
 /** The smallest of what yosys and ABC make of a design that can be proved equal to it. */
 async function shrink({ logic, shared }: Lowered, { timeout = DEFAULT_TIMEOUT }: Timeout): Promise<Logic> {
-  const start = shared && sizeOf(shared) < sizeOf(logic) && (await provesEqual(logic, shared, timeout)) ? shared : logic;
+  const start =
+    shared && sizeOf(shared) < sizeOf(logic) && (await provesEqual(logic, shared, timeout)) ? shared : logic;
   const mapped = await remap(start, timeout);
   if (!mapped) throw new TabletError(`ABC did not finish in ${describeSeconds(timeout)}; raise the timeout`);
   const smaller = mapped.filter((each) => sizeOf(each) < sizeOf(start)).sort((a, b) => sizeOf(a) - sizeOf(b));

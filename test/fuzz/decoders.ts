@@ -10,6 +10,7 @@ import { readHashChain } from "../../src/journal/trace-chain.ts";
 import { parseTask } from "../../src/task/task.ts";
 import { formatTabletFile, parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
+import { toLogic } from "../../src/netlist/logic.ts";
 import { parsePinFile } from "../../src/netlist/pin-file.ts";
 import { step } from "../../src/netlist/step.ts";
 import { createTablet } from "../../src/netlist/tablet.ts";
@@ -23,6 +24,8 @@ import { parseTraceFile } from "../../src/trace/file.ts";
 import { recordObservations } from "../../src/trace/observations.ts";
 import { decodePages, packPages } from "../../src/trace/pages.ts";
 import { verifyTrace } from "../../src/trace/verify.ts";
+import { formatAiger, parseAiger, withoutState } from "../../src/workshop/aiger.ts";
+import { prepareBlif } from "../../src/workshop/verilog/blif.ts";
 import { seeded } from "../support/circuits.ts";
 import { longestSession } from "../support/sessions.ts";
 
@@ -62,6 +65,13 @@ export const DECODERS = {
     (bytes) => stepOnce(Buffer.from("00000002000003"), { pinFile: parsePinFile(json(bytes)) }),
   ],
   legend: ["tablets/agents-v3/tablet.json", stepOnce],
+  AIGER: [formatAiger(withoutState(toLogic(v3))), parseAiger],
+  BLIF: [
+    Buffer.from(
+      ".model m\n.inputs a b\n.outputs y\n.latch d y re b 1\n.names a y d\n1- 1\n.subckt $_NOT_ A=a Y=n\n.end\n",
+    ),
+    (bytes) => prepareBlif({ name: "m.blif", text: decodeText(bytes) }),
+  ],
   trace: [
     "test/released/0.1.0/trace.jsonl",
     async (bytes) => {

@@ -108,7 +108,9 @@ describe("workshop: build", () => {
     const values = ["v", "~v", "q & v", "q | v", "q ^ v", "q + 4'd1", "q >> 1", "4'd9"];
     const cases = (target) => `case (op) ${values.map((value, op) => `${op}: ${target} ${value};`).join(" ")} endcase`;
     const many = await build(`${head} always @(posedge clk) ${cases("cell_[at] <=")} endmodule`);
-    const one = await build(`${head} reg [3:0] n; always @* ${cases("n =")} always @(posedge clk) cell_[at] <= n; endmodule`);
+    const one = await build(
+      `${head} reg [3:0] n; always @* ${cases("n =")} always @(posedge clk) cell_[at] <= n; endmodule`,
+    );
     expect(nandCount(many.tablet)).to.be.at.most(1.1 * nandCount(one.tablet));
     expect(many.lowerings.structural).to.be.above(2 * nandCount(many.tablet));
   });
@@ -179,16 +181,24 @@ describe("workshop: build", () => {
     ],
     "a latch": [inside(`${q}\nalways @* if (a) q = other;`), /^design\.v:3: q keeps its value without a clock/],
     "an asynchronous set and reset": [
-      inside(`${q}\nalways @(posedge clk or posedge rst or posedge other) if (rst) q <= 0; else if (other) q <= 1; else q <= a;`),
+      inside(
+        `${q}\nalways @(posedge clk or posedge rst or posedge other) if (rst) q <= 0; else if (other) q <= 1; else q <= a;`,
+      ),
       /^design\.v:3: q has more than one asynchronous control/,
     ],
     "a reset that could pulse between ticks": [
-      inside(`${q} reg p; wire both = p & rst; always @(posedge clk) p <= other;\nalways @(posedge clk or posedge both) if (both) q <= 0; else q <= a;`),
+      inside(
+        `${q} reg p; wire both = p & rst; always @(posedge clk) p <= other;\nalways @(posedge clk or posedge both) if (both) q <= 0; else q <= a;`,
+      ),
       /^design\.v:\d: [qy] has an asynchronous reset that could pulse/,
     ],
     "an asynchronous load": [
       inside(`${q}\nalways @(posedge clk or posedge rst) if (rst) q <= other; else q <= a;`),
       /^design\.v:3: [qy] is loaded asynchronously/,
+    ],
+    "an array with a negative bound": [
+      inside("reg mem [-1:1]; always @(posedge clk) mem[$signed({a, other})] <= rst; assign y = mem[1];"),
+      /^design\.v:2: mem has a negative bound/,
     ],
     "two drivers": [inside("assign y = a;\nassign y = other;"), /^design\.v:1: y is driven from more than one place/],
     "a misspelt name": [inside("assign y = a &\nohter;"), /^design\.v:3: ohter is read, but nothing drives it/],

@@ -148,11 +148,14 @@ describe("workshop: check", () => {
       wraps: assert property (ONES[pay]);
       zero: assert property (!ZEROS[pay]);
       element: assert property (!three[pay]);
+      wire two [0:1]; assign two[0] = 1, two[1] = 1;
+      wide: assert property (two[pay]);
       literal: assert property (unknown != 2);
       guarded: assert property (pay < 2 |-> ONES[pay]);
       masked: assert property (pay == 3 || !three[pay]);`);
     expect(verdicts(result)).to.deep.equal({
       wraps: "fails",
+      wide: "fails",
       zero: "fails",
       element: "fails",
       literal: "fails",
@@ -209,10 +212,6 @@ describe("workshop: check", () => {
     ],
     "a bit past the end": ["\nassert property (finish |-> !pay[2]);", /^rules\.v:2: .*out of bounds on signal pay$/],
     "a range past the end": ["\nassert property (code[3:1] != 7);", /^rules\.v:2: .*out of bounds on signal code$/],
-    "an index that would wrap": [
-      "wire ok [0:1]; assign ok[0] = 1, ok[1] = 1;\nassert property (ok[pay]);",
-      /^rules\.v:2: ok has an index that is signed or wider/,
-    ],
     "an output in a pin's stead": [
       "module p(input finish,\noutput abort); assign abort = 0; assert property (!abort); endmodule",
       standIn,
@@ -255,7 +254,7 @@ describe("workshop: check", () => {
 
   it("asks for properties when none of the bundled ones fit", async () => {
     const other = randomTablet(seeded(1), { nIn: 2, nOut: 1, nState: 1, nand: 4 });
-    expect(await refusal(() => checkProperties(other))).to.match(/give --properties/);
+    expect(await refusal(() => checkProperties(other))).to.match(/give a file of properties/);
   });
 
   it("exits 1 on a property that can never fail, unless that is allowed", async () => {

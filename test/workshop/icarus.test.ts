@@ -24,7 +24,9 @@ function randomDesign(random) {
   const readable = [...inputs, ...registers];
   function leaf() {
     const { name, width, low } = pick(readable);
-    return pick([name, name, name, `${name}[${low + random(width)}]`, `$signed(${name})`]);
+    // Icarus takes the one bit of a signed scalar to be signed, which the standard does not.
+    const bit = `${name}[${low + random(width)}]`;
+    return pick([name, name, name, width > 1 ? bit : name, `$signed(${name})`]);
   }
   const constant = () => pick([`3'd${random(8)}`, `3'sd${random(4)}`, `(-3'sd${random(4)})`, `${random(4)}`]);
   const operators = ["+", "-", "^", "^", "&", "|", "<", ">=", "==", ">>>"];
@@ -42,21 +44,31 @@ function randomDesign(random) {
   for (const { name, type } of many("m", 2, 2)) {
     const sizes = random(3) ? [2 + random(4)] : [2, 2 + random(2)];
     const lows = sizes.map(() => pick([0, 0, 1, 3]));
-    const ranges = sizes.map((size, k) => [lows[k], lows[k] + size - 1]).map((ends) => (random(3) ? ends : ends.reverse()));
-    const element = () => name + sizes.map((size, k) => `[${k ? `\`COLUMN(${index()}, ${lows[k]}, ${size})` : index()}]`).join("");
+    const ranges = sizes
+      .map((size, k) => [lows[k], lows[k] + size - 1])
+      .map((ends) => (random(3) ? ends : ends.reverse()));
+    const element = () =>
+      name + sizes.map((size, k) => `[${k ? `\`COLUMN(${index()}, ${lows[k]}, ${size})` : index()}]`).join("");
     declarations.push(`(* keep *) reg ${type} ${name} ${ranges.map((ends) => `[${ends.join(":")}]`).join("")};`);
     for (let row = 0; row < sizes[0]; row++) {
       for (let column = 0; column < (sizes[1] ?? 1); column++) {
-        const place = name + [row, column].slice(0, sizes.length).map((at, k) => `[${lows[k] + at}]`).join("");
+        const place =
+          name +
+          [row, column]
+            .slice(0, sizes.length)
+            .map((at, k) => `[${lows[k] + at}]`)
+            .join("");
         if (random(2)) declarations.push(`initial ${place} = ${random(16)};`);
         else pokes.push(`dut.${place} = 0;`);
         if (sizes.length === 1) watched.push(place);
       }
     }
-    statements.push(`always @(posedge clk) if (${value(1)}) ${element()} <= ${value()}; else ${element()} <= ${leaf()};`);
+    statements.push(
+      `always @(posedge clk) if (${value(1)}) ${element()} <= ${value()}; else ${element()} <= ${leaf()};`,
+    );
     // A two-state variable turns the simulator's x, past the end of the array, into the tablet's 0.
     declarations.push(`bit [3:0] from_${name};`);
-    statements.push(`assign from_${name} = ${element()};`);
+    statements.push(`always_comb from_${name} = ${element()};`);
     readable.push({ name: `from_${name}`, width: 4, low: 0 });
   }
   for (const { name, type } of registers) {
@@ -68,8 +80,16 @@ function randomDesign(random) {
     statements.push(`always @(${edges}) ${reset ? `if (${reset}) ${name} <= ${to}; else ` : ""}${next}`);
   }
   outputs.forEach(({ name }, i) => statements.push(`assign ${name} = ${i < 2 ? `from_m${i}` : value()};`));
-  const ports = [...inputs.map((it) => `input ${it.type} ${it.name}`), ...outputs.map((it) => `output ${it.type} ${it.name}`)];
-  const text = [`module top(input clk, input rst, input arst_n, ${ports.join(", ")});`, ...declarations, ...statements, "endmodule\n"];
+  const ports = [
+    ...inputs.map((it) => `input ${it.type} ${it.name}`),
+    ...outputs.map((it) => `output ${it.type} ${it.name}`),
+  ];
+  const text = [
+    `module top(input clk, input rst, input arst_n, ${ports.join(", ")});`,
+    ...declarations,
+    ...statements,
+    "endmodule\n",
+  ];
   return { text: text.join("\n"), inputs, pokes, watched };
 }
 
@@ -86,7 +106,7 @@ function simulate({ text, inputs, pokes, watched }, rows) {
     initial begin #1 ${pokes.join(" ")} #1\n${ticks.join("\n")}\nend endmodule`;
   const cwd = scratch();
   // Icarus lets a column past the end reach the next row, where the standard gives x.
-  const column = "`define COLUMN(i, low, size) ((i) >= low && (i) < low + size ? (i) : 1000)\n";
+  const column = "`define COLUMN(i, low, size) ((i) >= low && (i) < low + size ? (i) : 32'bx)\n";
   writeFileSync(join(cwd, "all.sv"), column + text + bench);
   execFileSync("iverilog", ["-g2012", "-gstrict-expr-width", "-o", "all.vvp", "all.sv"], { cwd, stdio: "pipe" });
   const lines = execFileSync("vvp", ["-n", "all.vvp"], { cwd, encoding: "utf8" }).trim().split("\n");
@@ -115,7 +135,9 @@ describeWith("iverilog", "workshop: build against Icarus Verilog", () => {
         // While an asynchronous reset is on, the simulator's registers have changed already, and a tablet's have not.
         const names = design.watched.filter((name) => row.arst_n || !name.startsWith("r"));
         const only = (values) => Object.fromEntries(names.map((name) => [name, values[name]]));
-        expect(only(seen), `tick ${tick}, ${JSON.stringify(row)}, of\n${design.text}`).to.deep.equal(only(expected[tick]));
+        expect(only(seen), `tick ${tick}, ${JSON.stringify(row)}, of\n${design.text}`).to.deep.equal(
+          only(expected[tick]),
+        );
         state = newState;
       });
     });

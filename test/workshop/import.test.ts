@@ -36,8 +36,35 @@ const GATE = `# A gate that shuts after two knocks.
 `;
 
 /** The same gate. Its latches are zeta, open and idle. */
-const GATE_AAG = ["aag 10 3 3 3 4", 2, 4, 6, "8 4", "10 15 1", "12 6 12", 10, 2, 20, "20 17 19", "14 4 8", "16 2 7", "18 3 6"]
-  .concat("i0 9", "i1 knock", "i2 2", "l0 zeta", "l1 open other", "l2 idle", "o0 open", "o1 9", "o2 same", "c", "anything\n")
+const GATE_AAG = [
+  "aag 10 3 3 3 4",
+  2,
+  4,
+  6,
+  "8 4",
+  "10 15 1",
+  "12 6 12",
+  10,
+  2,
+  20,
+  "20 17 19",
+  "14 4 8",
+  "16 2 7",
+  "18 3 6",
+]
+  .concat(
+    "i0 9",
+    "i1 knock",
+    "i2 2",
+    "l0 zeta",
+    "l1 open other",
+    "l2 idle",
+    "o0 open",
+    "o1 9",
+    "o2 same",
+    "c",
+    "anything\n",
+  )
   .join("\n");
 
 describe("workshop: BLIF and AIGER", () => {
@@ -72,7 +99,10 @@ describe("workshop: BLIF and AIGER", () => {
       `.model k\n.inputs ck ${wide}\n.outputs one none all q\n.names one\n1\n.names x[0] none\n` +
         `.names ${wide} all\n${"1".repeat(19)}- 1\n.latch all q re ck 0\n.end`,
     );
-    expect(tick(tablet, {}, { x: 2 ** 19 - 1 })).to.deep.equal({ next: { q: 1 }, outputs: { one: 1, none: 0, all: 1, q: 0 } });
+    expect(tick(tablet, {}, { x: 2 ** 19 - 1 })).to.deep.equal({
+      next: { q: 1 },
+      outputs: { one: 1, none: 0, all: 1, q: 0 },
+    });
     expect(tablet.nIn).to.equal(20);
   });
 
@@ -90,7 +120,11 @@ describe("workshop: BLIF and AIGER", () => {
     ["a level-sensitive latch", blif(".latch a y ah b 0"), /^x\.blif:4: "y" keeps its value without a clock edge/],
     ["another order of pins", ["x.blif", GATE, { lowBitFirst: true }], /keep that order/],
     ["a cut AIGER file", ["x.aag", GATE_AAG.slice(0, 33)], /^x\.aag: the file is truncated: it ends before latch 2/],
-    ["a cut binary AIGER file", ["x.aig", "aig 3 2 0 1 1\n6\n\x02"], /^x\.aig: the file is truncated: it ends inside gate 0/],
+    [
+      "a cut binary AIGER file",
+      ["x.aig", "aig 3 2 0 1 1\n6\n\x02"],
+      /^x\.aig: the file is truncated: it ends inside gate 0/,
+    ],
     ["a huge AIGER file", ["x.aig", "aig 4000000000 1 0 1 3999999999\n2\n"], /declares 4000000000 variables/],
     ["no AIGER header", ["x.aig", "hello"], /expected an AIGER header/],
     ["an AIGER loop", ["x.aag", "aag 2 0 0 1 2\n2\n2 4 1\n4 2 1\n"], /in a loop/],
@@ -122,10 +156,16 @@ describeWith("yosys", "workshop: what plain yosys writes", () => {
       const { tablet } = await buildTablet(await readSources([join(cwd, file)]));
       expect(tick(tablet, {}, {}).outputs, file).to.deep.equal({ n: 5, big: 1 });
       for (let n = 0; n < 8; n++) {
-        expect(tick(tablet, { n }, { en: 1, by: 3 }), file).to.deep.equal({ next: { n: (n + 3) % 8 }, outputs: { n, big: +(n > 3) } });
+        expect(tick(tablet, { n }, { en: 1, by: 3 }), file).to.deep.equal({
+          next: { n: (n + 3) % 8 },
+          outputs: { n, big: +(n > 3) },
+        });
       }
     }
-    expect((await run(["build", "m.aig", "--out", "m.json", "--json"], { cwd })).json).to.include({ name: "m", nState: 3 });
+    expect((await run(["build", "m.aig", "--out", "m.json", "--json"], { cwd })).json).to.include({
+      name: "m",
+      nState: 3,
+    });
   });
 
   it("builds BLIF that holds yosys's own gates and flip-flops", async () => {

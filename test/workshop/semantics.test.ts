@@ -95,12 +95,16 @@ describe("workshop: build does what a simulator does", () => {
     const state = { "from2[2]": 2, "from2[3]": 3, grid: 0 };
     for (let i = -8; i < 8; i++) {
       const next = { ...state, ...([2, 3].includes(i) && { [`from2[${i}]`]: 1 }), grid: { 0: 1, 1: 2 }[i] ?? 0 };
-      expect(tick(tablet, state, { i }), `i = ${i}`).to.deep.equal({ next, outputs: { y: state[`from2[${i}]`] ?? 0, z: 0 } });
+      expect(tick(tablet, state, { i }), `i = ${i}`).to.deep.equal({
+        next,
+        outputs: { y: state[`from2[${i}]`] ?? 0, z: 0 },
+      });
     }
   });
 
   it("gives properties the signs, indices and first values of the source", async () => {
-    const { tablet } = await build(`module m(input clk, input signed [3:0] t, input [0:2] up, output cold, output top, output lit);
+    const { tablet } =
+      await build(`module m(input clk, input signed [3:0] t, input [0:2] up, output cold, output top, output lit);
       reg [5:4] lamp = 2;
       assign cold = t < -2, top = up[0], lit = lamp[5];
       always @(posedge clk) lamp <= lamp + 1;
@@ -143,7 +147,10 @@ describe("workshop: build does what a simulator does", () => {
       ["rst", "left <= rst ? {en, !en} : left + 1;"],
       ["first_burst", "if (first_burst) left <= 3;"],
     ]) {
-      expect((await build(counter(name, statement))).tablet.pins.state, statement).to.deep.equal(["left[1]", "left[0]"]);
+      expect((await build(counter(name, statement))).tablet.pins.state, statement).to.deep.equal([
+        "left[1]",
+        "left[0]",
+      ]);
     }
   });
 });

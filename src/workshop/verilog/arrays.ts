@@ -1,6 +1,7 @@
 // yosys cuts an array's index to the width of its address, so an index past the end would reach another element.
 // Each variable index is therefore rewritten to carry a range test in its high bits, and the tests are wired in
 // afterwards, in yosys's intermediate text (RTLIL). Outside the range, a read gives `x` and a write does nothing.
+import { TabletError } from "../../errors.ts";
 import { type Source, withoutComments } from "./sources.ts";
 
 /** A line that gives one variable index to the wire that yosys makes for it: the wire, the array and the index. */
@@ -55,7 +56,9 @@ function wrapIndices(
       return texts?.map((text, after) => [after ? bracket.close : bracket.open + 1, oneLine(text)]) ?? [];
     });
     let from = 0;
-    const pieces = insertions.sort(([a], [b]) => a - b).map(([at, text]) => source.text.slice(from, (from = at)) + text);
+    const pieces = insertions
+      .sort(([a], [b]) => a - b)
+      .map(([at, text]) => source.text.slice(from, (from = at)) + text);
     return { ...source, text: pieces.join("") + source.text.slice(from) };
   });
 }
@@ -110,12 +113,17 @@ export function guardIndices(sources: readonly Source[], marked: string): Source
 function missOf(index: string): [wire: string, declaration: string] {
   const wire = `${index}$miss`;
   const parameters = "parameter \\A_SIGNED 0\nparameter \\A_WIDTH 32\nparameter \\Y_WIDTH 1";
-  return [wire, `wire ${wire}\ncell $reduce_or ${wire}$or\n${parameters}\nconnect \\A ${index} ${MISS_BITS}\nconnect \\Y ${wire}\nend\n`];
+  return [
+    wire,
+    `wire ${wire}\ncell $reduce_or ${wire}$or\n${parameters}\nconnect \\A ${index} ${MISS_BITS}\nconnect \\Y ${wire}\nend\n`,
+  ];
 }
 
 /** Adds text to a module, after its wires, which come first. */
 function declare(module: string, texts: Iterable<string>): string {
-  return module.replace(/^(?:(?: {2}attribute .*\n)* {2}(?:cell|process|connect) |end$)/m, (first) => [...texts, first].join(""));
+  return module.replace(/^(?:(?: {2}attribute .*\n)* {2}(?:cell|process|connect) |end$)/m, (first) =>
+    [...texts, first].join(""),
+  );
 }
 
 /** Wires the range tests into a design whose arrays are registers, and in which each access is a `switch`. */
@@ -170,10 +178,18 @@ export function enforceOnMemories(rtlil: string): string {
       const [width, data] = [/\\WIDTH (\d+)/, /connect \\DATA (.*)/].map((port) => port.exec(body)?.[1]);
       const [[miss, declaration], raw] = [missOf(index), `${index}$read`];
       const ports = `connect \\A ${raw}\nconnect \\B ${width}'${"0".repeat(Number(width))}\nconnect \\S ${miss}\nconnect \\Y ${data}`;
-      declarations.push(`${declaration}wire width ${width} ${raw}\ncell $mux ${raw}$mux\nparameter \\WIDTH ${width}\n${ports}\nend\n`);
+      declarations.push(
+        `${declaration}wire width ${width} ${raw}\ncell $mux ${raw}$mux\nparameter \\WIDTH ${width}\n${ports}\nend\n`,
+      );
       return cell.replace(/(connect \\DATA ).*/, (_, port: string) => port + raw);
     });
     return declare(cells, declarations);
   });
   return edited.join("");
+}
+
+/** Refuses an array with a negative bound, of which yosys would make too few registers. */
+export function checkBounds(memories: string, restore: (text: string) => string): void {
+  const [, place, name] = /\\src "([^:"]+:\d+).*\n {2}memory .*offset -\d+ \\(\S+)/.exec(memories) ?? [];
+  if (name) throw new TabletError(`${restore(place)}: ${name} has a negative bound; count its elements from 0`);
 }

@@ -69,7 +69,10 @@ function checkTable({ words, rows }: Statement, refuse: (line: number, problem: 
   for (const row of rows) {
     const [pattern, value, ...rest] = width ? row.words : ["", ...row.words];
     if (pattern.length !== width || /[^01-]/.test(pattern) || !/^[01]$/.test(value) || rest.length) {
-      refuse(row.line, `expected a row for ${plural(width, "input")} and an output, found ${quote(row.words.join(" "))}`);
+      refuse(
+        row.line,
+        `expected a row for ${plural(width, "input")} and an output, found ${quote(row.words.join(" "))}`,
+      );
     }
     if (value !== rows[0].words.at(-1)) refuse(row.line, "a table's rows must all give 1, or all give 0");
   }
@@ -131,7 +134,8 @@ export function prepareBlif(source: Source, asked?: string): Blif {
       const match = /^(\S+) (\S+)(?: (re|fe|ah|al|as) (\S+))?(?: ([0-3]))?$/.exec(words.slice(1).join(" "));
       if (!match) refuse(line, "expected .latch INPUT OUTPUT [TYPE CLOCK] [FIRST]");
       const [, d, q, type, clock = "NIL", first = "3"] = match;
-      if (/^a/.test(type ?? "")) refuse(line, `${quote(q)} keeps its value without a clock edge, which a tablet cannot`);
+      if (/^a/.test(type ?? ""))
+        refuse(line, `${quote(q)} keeps its value without a clock edge, which a tablet cannot`);
       return [".latch", net(d), net(q), ...(clock === "NIL" ? [] : [type, net(clock)]), first].join(" ");
     }
 

@@ -1,6 +1,13 @@
 import { quote, TabletError } from "../../errors.ts";
 import type { Timeout } from "../time.ts";
-import { enforceOnMemories, enforceOnRegisters, guardIndices, hasVariableIndex, markIndices } from "./arrays.ts";
+import {
+  checkBounds,
+  enforceOnMemories,
+  enforceOnRegisters,
+  guardIndices,
+  hasVariableIndex,
+  markIndices,
+} from "./arrays.ts";
 import { prepareBlif } from "./blif.ts";
 import { withoutCaseHints } from "./hints.ts";
 import { MAPS } from "./maps.ts";
@@ -62,7 +69,10 @@ const SHARING = [
 /** Settles each `x` of the source to 0. Those left are yosys's own, on ports that are idle, and may be anything. */
 function zeroUnknowns(rtlil: string): string {
   return rtlil.replace(/^ *(?:assign|connect) (?!\S*\$memwr\$\S* \d+'x$|\\(?:CLK|EN) 1'x$).*/gm, (line) =>
-    line.replace(/ (\d+)'([01x]*x[01x]*)(?= |$)/g, (_, width: string, bits: string) => ` ${width}'${bits.replaceAll("x", "0")}`),
+    line.replace(
+      / (\d+)'([01x]*x[01x]*)(?= |$)/g,
+      (_, width: string, bits: string) => ` ${width}'${bits.replaceAll("x", "0")}`,
+    ),
   );
 }
 
@@ -106,7 +116,7 @@ interface Elaborated {
   /** Puts the user's names back into one of yosys's. */
   restore: (name: string) => string;
   /** The same design with its arrays as memories, if there is anything to gain by sharing. */
-  withMemories?: () => Promise<string>;
+  withMemories?: string;
 }
 
 async function readVerilog(sources: readonly Source[], options: DesignOptions, formal: boolean): Promise<Elaborated> {
@@ -129,11 +139,13 @@ async function readVerilog(sources: readonly Source[], options: DesignOptions, f
   const settle = [`hierarchy -check -top ${top} ${settings.join(" ")}`, "write_rtlil"];
   const { text, warnings } = await read(sources, "-mem2reg", settle);
   const design = { top, warnings, tidy: [], restore: (name: string) => withSourceNames(sources, name) };
-  if (!hasVariableIndex(text)) return { ...design, rtlil: text, withMemories: () => Promise.resolve(text) };
+  if (!hasVariableIndex(text)) return { ...design, rtlil: text, withMemories: text };
 
   const guarded = guardIndices(sources, (await read(markIndices(sources), "-mem2reg", settle)).text);
   const rtlil = enforceOnRegisters((await read(guarded, "-mem2reg", settle)).text);
-  return { ...design, rtlil, withMemories: async () => enforceOnMemories((await read(guarded, "", settle)).text) };
+  const { text: memories } = await read(guarded, "", settle);
+  checkBounds(memories, design.restore);
+  return { ...design, rtlil, withMemories: enforceOnMemories(memories) };
 }
 
 async function readBlif(source: Source, { top: asked, timeout }: DesignOptions): Promise<Elaborated> {
@@ -165,6 +177,6 @@ export async function elaborate(sources: readonly Source[], options: DesignOptio
     written,
     warnings: [...new Set([...warnings, ...more])],
     toGates: async () => (await view(rtlil, gateCommands(formal ? "anyseq" : "zero")))[0],
-    toSharedGates: async () => withMemories && (await view(zeroUnknowns(await withMemories()), SHARING))[0],
+    toSharedGates: async () => (withMemories ? (await view(zeroUnknowns(withMemories), SHARING))[0] : undefined),
   };
 }

@@ -58,9 +58,18 @@ function lower(nets: Nets, { inputs, outputs, first }: Interface, flops: Cell[])
     if (settled.has(active)) return settled.get(active) as Literal;
     settled.set(active, active);
     const source = held.findIndex((literal) => literal >>> 1 === active >>> 1);
-    if (source < 0 && !coneOf(graph, [active]).subarray(1 + inputs.length, graph.first).includes(1)) return active;
+    if (
+      source < 0 &&
+      !coneOf(graph, [active])
+        .subarray(1 + inputs.length, graph.first)
+        .includes(1)
+    )
+      return active;
     if (source < 0 || (resets[source].active && resets[source].value === (active ^ held[source]))) {
-      nets.refuse(Q[0], "has an asynchronous reset that could pulse between ticks; drive it from inputs or one register");
+      nets.refuse(
+        Q[0],
+        "has an asynchronous reset that could pulse between ticks; drive it from inputs or one register",
+      );
     }
     return settled.set(active, graph.or(active, settle(resets[source].active, flops[source]))).get(active) as Literal;
   }
@@ -91,9 +100,12 @@ function omissions(nets: Nets, dropped: Register[]): string[] {
   const checks = Object.values(nets.module.cells).filter(({ type }) => type === "$check");
   return [
     ...dropped.map(
-      ({ name, wire }) => `${nets.place(wire)}: ${name} cannot affect an output and is left out; mark it (* keep *) to store it`,
+      ({ name, wire }) =>
+        `${nets.place(wire)}: ${name} cannot affect an output and is left out; mark it (* keep *) to store it`,
     ),
-    ...checks.map((cell) => `${nets.place(cell)}: this assertion is not proved here; put it in a file for tablet check`),
+    ...checks.map(
+      (cell) => `${nets.place(cell)}: this assertion is not proved here; put it in a file for tablet check`,
+    ),
   ];
 }
 
@@ -101,7 +113,8 @@ function omissions(nets: Nets, dropped: Register[]): string[] {
 export async function lowerDesign(sources: readonly Source[], options: LowerOptions): Promise<Lowered> {
   const { top, written: nets, warnings, toGates, toSharedGates } = await elaborate(sources, options);
   const { ports, netnames } = nets.module;
-  for (const name of nets.ports("inout")) nets.refuse(ports[name].bits[0], "is inout, but a pin is an input or an output");
+  for (const name of nets.ports("inout"))
+    nets.refuse(ports[name].bits[0], "is inout, but a pin is an input or an output");
   if (nets.ports("output").length === 0) {
     throw new TabletError(`${sources[0].name}: ${top} has no output, and a tablet needs one`);
   }
@@ -109,21 +122,28 @@ export async function lowerDesign(sources: readonly Source[], options: LowerOpti
   const inOrder = <T>(highFirst: T[]): T[] => (options.lowBitFirst ? highFirst.toReversed() : highFirst);
   const pinsAt = (names: string[]): [string, number][] =>
     names.flatMap((port) => inOrder(ports[port].bits.map((_, weight): [string, number] => [port, weight]).reverse()));
-  const [inPorts, outPorts] = [nets.ports("input").filter((name) => ports[name].bits[0] !== clock), nets.ports("output")];
+  const [inPorts, outPorts] = [
+    nets.ports("input").filter((name) => ports[name].bits[0] !== clock),
+    nets.ports("output"),
+  ];
   const flops = kept.flatMap((register) => inOrder(register.flops));
 
   const gates = await toGates();
   const cells = flops.map(({ id }) => gates.module.cells[id]);
   const stated = flops.map((flop, i) => {
     const { wire, weight } = nets.net(storedBit(flop));
-    return [wire.attributes.init?.at(-1 - weight), asyncReset(cells[i])?.value].find((bit) => bit === "0" || bit === "1");
+    return [wire.attributes.init?.at(-1 - weight), asyncReset(cells[i])?.value].find(
+      (bit) => bit === "0" || bit === "1",
+    );
   });
   const set = await setByReset(gates, cells, new Set(cells.filter((_, i) => !stated[i])), options);
   const first = cells.map((cell, i) => Number(stated[i] ?? set.has(cell)));
   const face: Interface = { inputs: pinsAt(inPorts), outputs: pinsAt(outPorts), first };
   const logic = lower(gates, face, cells);
 
-  const fields = new Map<Wire, string>(kept.map(({ name, wire }) => [wire, wire.attributes.pin?.trim() ?? nets.shown(name)]));
+  const fields = new Map<Wire, string>(
+    kept.map(({ name, wire }) => [wire, wire.attributes.pin?.trim() ?? nets.shown(name)]),
+  );
   const stateNames = new Map([...fields].map(([wire, name]) => [wire, pinsOf(name, wire)]));
   const portFields = [...inPorts, ...outPorts].map((port): [string, Wire] => [nets.shown(port), netnames[port]]);
   const portNames = new Map(portFields.map(([name, wire]) => [wire, pinsOf(name, wire)]));
@@ -134,7 +154,11 @@ export async function lowerDesign(sources: readonly Source[], options: LowerOpti
     return first[i] ? invertedPin(name) : name;
   });
   const pins = { inputs: face.inputs.map(portPin), outputs: face.outputs.map(portPin), state };
-  const legend = legendOf(nets, [...portFields, ...[...fields].map(([wire, name]): [string, Wire] => [name, wire])], pins);
+  const legend = legendOf(
+    nets,
+    [...portFields, ...[...fields].map(([wire, name]): [string, Wire] => [name, wire])],
+    pins,
+  );
 
   let shared: Logic | undefined;
   try {

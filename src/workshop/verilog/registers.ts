@@ -107,7 +107,11 @@ export function findRegisters(nets: Nets): Registers {
     .filter((name) => ["clk", "clock"].includes(nets.shown(name)))
     .map((name) => nets.module.ports[name].bits)
     .find((bits) => bits.length === 1 && !live.has(bits[0]));
-  const clock = findClock(nets, flops.filter(({ cell }) => cell.connections.C)) ?? idle?.[0];
+  const clock =
+    findClock(
+      nets,
+      flops.filter(({ cell }) => cell.connections.C),
+    ) ?? idle?.[0];
   if (clock !== undefined && live.has(clock)) nets.refuse(clock, "is the clock, so logic cannot read it");
   // Loop counters and yosys's own temporaries are no state of the author's.
   const declared = ({ name, wire }: Register): boolean =>

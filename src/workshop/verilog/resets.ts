@@ -46,7 +46,9 @@ export async function setByReset(
       async function can(goal: Literal): Promise<boolean> {
         const answer = await solver.satisfy(goal, { deadline });
         if (answer !== "undecided") return answer !== "impossible";
-        throw new TabletError(`the solver could not tell what ${name} resets in ${describeSeconds(timeout)}; raise the timeout`);
+        throw new TabletError(
+          `the solver could not tell what ${name} resets in ${describeSeconds(timeout)}; raise the timeout`,
+        );
       }
       for (const cell of likely) if ((await can(forced(cell, 1))) && !(await can(forced(cell, 0)))) set.add(cell);
     });

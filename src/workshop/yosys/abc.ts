@@ -1,14 +1,13 @@
 import { TabletError } from "../../errors.ts";
 import { type Logic, prune } from "../../netlist/logic.ts";
 import { decodeText } from "../../netlist/text.ts";
-import { formatAiger, parseAiger } from "../aiger.ts";
-import { resultsOf } from "../graph.ts";
+import { formatAiger, parseAiger, withoutState } from "../aiger.ts";
 import type { Miter } from "../miter.ts";
 import type { Answer } from "../solver.ts";
 import { askYosys } from "./thread.ts";
 
 /** An inverter costs as much as a NAND. */
-const NAND_LIBRARY = `GATE ZERO 0 Y=CONST0;
+export const NAND_LIBRARY = `GATE ZERO 0 Y=CONST0;
 GATE ONE 0 Y=CONST1;
 GATE BUF 2 Y=A; PIN * NONINV 1 999 1 0 1 0
 GATE NOT 1 Y=!A; PIN * INV 1 999 1 0 1 0
@@ -25,7 +24,11 @@ async function runAbc(
   results: string[],
   ...limit: [seconds: number, stop?: AbortSignal]
 ): Promise<Uint8Array[] | undefined> {
-  const all = ["write_blif /carrier.blif; read_library /nand.genlib", ...commands, "read_blif /carrier.blif; strash; map"];
+  const all = [
+    "write_blif /carrier.blif; read_library /nand.genlib",
+    ...commands,
+    "read_blif /carrier.blif; strash; map",
+  ];
   const inline = all.join(";").replaceAll("; ", ";").replaceAll(" ", ",");
   const reply = await askYosys(
     {
@@ -48,8 +51,8 @@ const RECIPES = [
 
 /** What each recipe makes of a circuit, unproved; or undefined if time runs out. */
 export async function remap(logic: Logic, seconds: number): Promise<Logic[] | undefined> {
-  const { nIn, nState } = logic;
-  const open = prune({ ...logic, nIn: nIn + nState, nState: 0, newState: [], outputs: resultsOf(logic) });
+  const { nState } = logic;
+  const open = withoutState(logic);
   if (open.ands.length === 0) return [logic];
   const files = await runAbc(
     open,
