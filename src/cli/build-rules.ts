@@ -18,7 +18,8 @@ export interface BuildOptions extends WorkshopOptions, OutputOptions {
 /** `tablet build` for a rule file. */
 export async function buildRuleFile([path, ...others]: string[], options: BuildOptions): Promise<void> {
   if (others.length > 0) throw new TabletError("a rule file is built alone; give no other files");
-  if (options.top ?? options.param ?? options.lowBitFirst) throw new TabletError("--top, --param and --low-bit-first are for Verilog, not for a rule file");
+  if (options.top ?? options.param ?? options.lowBitFirst)
+    throw new TabletError("--top, --param and --low-bit-first are for Verilog, not for a rule file");
   if (/\.(hex|bin|tap)$/i.test(options.out)) {
     throw new TabletError("--out must be a JSON file, since a netlist alone does not hold its patterns");
   }
