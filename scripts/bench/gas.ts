@@ -1,5 +1,14 @@
 import { artifacts } from "hardhat";
-import { type Abi, type Address, encodeFunctionData, type Hex, hexToBytes, pad, parseEther } from "viem";
+import {
+  type Abi,
+  type Address,
+  encodeDeployData,
+  encodeFunctionData,
+  type Hex,
+  hexToBytes,
+  pad,
+  parseEther,
+} from "viem";
 import { registryAbi } from "../../src/chain/generated/abi.ts";
 import * as chain from "../../src/chain/index.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
@@ -12,14 +21,25 @@ import { allocateTrace, type Trace } from "../../src/trace/trace.ts";
 import { randomTablet, randomVector, seeded } from "../../test/support/circuits.ts";
 import { gradedSession, irregularSession, longestSession, tamper } from "../../test/support/sessions.ts";
 import { HAS_SHARED, sharedTablet } from "../../test/support/shared-data.ts";
-import { deployMock } from "../../test/support/tokens.ts";
 import type { Measurement } from "./measure.ts";
 
 /** Other evaluators' gas, recorded on anvil 1.7.1 from their published source and compiler settings. */
 const PEERS = {
   "agents-283": { tapeOut: 396_174, sealedVm: 34_090, nandMachine: 234_305, storing: 581_261, storingTarget: 966_126 },
-  "agents-284": { tapeOut: 754_038, sealedVm: 59_699, nandMachine: 447_464, storing: 1_009_797, storingTarget: 1_850_000 },
-  "random-3128": { tapeOut: 7_182_216, sealedVm: 511_783, nandMachine: 4_349_681, storing: 8_925_007, storingTarget: 19_000_000 },
+  "agents-284": {
+    tapeOut: 754_038,
+    sealedVm: 59_699,
+    nandMachine: 447_464,
+    storing: 1_009_797,
+    storingTarget: 1_850_000,
+  },
+  "random-3128": {
+    tapeOut: 7_182_216,
+    sealedVm: 511_783,
+    nandMachine: 4_349_681,
+    storing: 8_925_007,
+    storingTarget: 19_000_000,
+  },
 };
 const CLAIMS = { window: 7200, bond: parseEther("0.1") };
 const SOME_HASH = `0x${"ab".repeat(32)}` as const;
@@ -39,6 +59,17 @@ async function gasOf({ account }: Bench, call: chain.ContractCall): Promise<numb
 
 function executionGas(bench: Bench, functionName: string, ...args: unknown[]): Promise<number> {
   return gasOf(bench, { address: bench.contracts.registry, abi: registryAbi, functionName, args });
+}
+
+/** Deploys a contract of test/contracts/mocks. */
+async function deployMock(
+  owner: chain.Signer,
+  name: string,
+  args: unknown[] = [],
+): Promise<{ address: Address; abi: Abi }> {
+  const { abi, bytecode } = (await artifacts.readArtifact(name)) as { abi: Abi; bytecode: Hex };
+  const { receipt } = await chain.sendCreation(owner, encodeDeployData({ abi, bytecode, args }));
+  return { address: receipt.contractAddress as Address, abi };
 }
 
 async function evaluation(
@@ -201,14 +232,9 @@ async function wholeJob(
 
 async function wholeJobs(bench: Bench, tablet: Tablet): Promise<void> {
   const mint = async (name: string): Promise<Address> => {
-    const [owner, { abi, bytecode }] = [bench.account(0), await artifacts.readArtifact(name)];
-    const address = (await chain.sendCreation(owner, bytecode as Hex)).receipt.contractAddress as Address;
-    await chain.send(owner, {
-      address,
-      abi: abi as Abi,
-      functionName: "mint",
-      args: [owner.address, parseEther("10000")],
-    });
+    const owner = bench.account(0);
+    const { address, abi } = await deployMock(owner, name);
+    await chain.send(owner, { address, abi, functionName: "mint", args: [owner.address, parseEther("10000")] });
     return address;
   };
   const measure = async (
