@@ -10,7 +10,7 @@ import { formatTraceFile } from "../../src/trace/file.ts";
 import { recordTrace } from "../../src/trace/trace.ts";
 import { PAGE_FILE, servePage } from "../../src/ui/page.ts";
 import { buildPage } from "../build/page.ts";
-import { launchChromium } from "./chromium.ts";
+import { launchChromium } from "./browsers.ts";
 import { inScratch, type Measurement, timeCall, timeCommand } from "./measure.ts";
 
 /** The longest that the page may leave input unanswered, in milliseconds. */
@@ -111,7 +111,11 @@ async function measureIn(folder: string): Promise<Measurement[]> {
       unit: "ms",
     });
     await inFreshPage(async (page) => {
-      results.push({ name: "page: load", value: await page.evaluate<number>(`until("Tick 0")`), unit: "ms" });
+      results.push({ name: "page: load", value: await page.evaluate<number>(`until("Refused")`), unit: "ms" });
+      await page.getByLabel("Command").fill("git -C app push origin main -f");
+      await measure(page, "answer a typed command", "by no_force", () => page.keyboard.press("Enter"), AT_ONCE);
+      await page.getByLabel("Tablet", { exact: true }).selectOption({ label: "agents-v3" });
+      await page.getByRole("switch").first().focus();
       await measure(page, "step agents-v3", "Tick 1", () => page.keyboard.press("ArrowRight"));
     });
     for (const ticks of [20, 2_041, 100_000, 1_000_000]) {

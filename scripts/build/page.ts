@@ -9,7 +9,7 @@ import { licences, ROOT } from "./licences.ts";
 
 const cspHash = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
-/** Bundles the page, with both bundled tablets, into the one file that `tablet ui` serves. */
+/** Bundles the page, with the bundled tablets, into the one file that `tablet ui` serves. */
 export async function buildPage(): Promise<void> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
@@ -47,7 +47,7 @@ export async function buildPage(): Promise<void> {
 <link rel="icon" href="data:image/svg+xml,${icon}">
 <style>${style}</style>
 <body>
-<noscript>The simulator evaluates the netlist in your browser, so it needs JavaScript.</noscript>
+<noscript>This page runs tablets in your browser, so it needs JavaScript.</noscript>
 <script>${script}</script>
 <!--
 ${licences(metafile).replaceAll("-->", "")}

@@ -20,11 +20,15 @@ export function note(text: string): void {
   console.error(text);
 }
 
+/** The flags that put an error of the library right, by its name. */
+const FLAG_HINTS: Partial<Record<string, string>> = { PinCountsError: "; give --n-in and --n-out" };
+
 /** Prints a failure and sets the exit status. Only a fault of our own shows its stack. */
 export function reportError(error: unknown, json: boolean): void {
   const expected = error instanceof TabletError;
-  console.error(`error: ${!expected && error instanceof Error ? error.stack : messageOf(error)}`);
-  if (json) console.log(toJson({ error: messageOf(error) }));
+  const message = messageOf(error) + ((expected && FLAG_HINTS[error.name]) || "");
+  console.error(`error: ${!expected && error instanceof Error ? error.stack : message}`);
+  if (json) console.log(toJson({ error: message }));
   process.exitCode = expected ? error.exitCode : 2;
 }
 

@@ -21,6 +21,11 @@ export interface PinCounts {
   pinFile?: PinFile;
 }
 
+/** A file holds a netlist's bytes, and no {@link PinCounts} were given for it. */
+export class PinCountsError extends TabletError {
+  override name = "PinCountsError";
+}
+
 const NETLIST_KEYS = ["netlist", "nl_hex", "netlistHex", "tapeout_netlist_hex"];
 /** Raw netlists open with an opcode; no text does. */
 const LAST_OPCODE = 2;
@@ -76,7 +81,7 @@ function withCounts(netlist: Uint8Array, { nIn, nOut, pinFile }: PinCounts): Net
   }
   if (pinFile)
     return { nIn: nIn ?? pinCountOf(pinFile, "inputs"), nOut: nOut ?? pinCountOf(pinFile, "outputs"), netlist };
-  throw new TabletError("the file does not say how many pins the netlist has; give --n-in and --n-out");
+  throw new PinCountsError("the file does not say how many pins the netlist has");
 }
 
 function jsonNetlist(json: JsonObject, given: PinCounts): Netlist {

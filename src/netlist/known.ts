@@ -58,11 +58,5 @@ export function sameBehaviour(a: string, b: string): boolean {
   return a === b || (familyOf(a) !== undefined && familyOf(a) === familyOf(b));
 }
 
-/** The values of the `phase` state field. */
-export const PHASES = v3.legend.values.phase;
-
 /** What each value of `pay`, `judge` and a verdict's grade means. */
 export const GRADES = ["none", "partial", "full"] as const;
-
-/** Why `agents-v3` aborted, by the value of `code`. */
-export const ABORT_REASONS: Readonly<Record<number, string>> = v3.legend.codes;

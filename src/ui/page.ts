@@ -6,11 +6,23 @@ import { fileURLToPath } from "node:url";
 import { messageOf, TabletError } from "../errors.ts";
 import { readFileWith } from "../files/io.ts";
 
-/** The simulator and inspector as one file, made at build time. */
+/** The page as one file, made at build time. */
 export const PAGE_FILE = fileURLToPath(new URL("../../dist/page.html", import.meta.url));
 
 /** Wallets remember a site by its origin, so the page keeps to one port when it can. */
 export const DEFAULT_UI_PORT = 8284;
+
+/**
+ * The headers to serve the page with, at `/` and at `/jobs/CHAIN_ID/JOB_ID`, where it opens that job. The page carries
+ * its own policy, but only a header can keep its wallet buttons out of another site's frame.
+ */
+export const PAGE_HEADERS = {
+  "content-type": "text/html; charset=utf-8",
+  "content-security-policy": "frame-ancestors 'none'",
+  "cache-control": "no-cache",
+} as const;
+
+const PAGE_PATHS = /^\/(jobs\/\d+\/[^/?]+\/?)?(\?|$)/;
 
 /** A page being served. */
 export interface PageServer {
@@ -31,25 +43,18 @@ export async function readPage(): Promise<Uint8Array> {
 export async function servePage(port?: number): Promise<PageServer> {
   const page = await readPage();
   const server = createServer((request, response) => {
-    if (request.url?.split("?")[0] !== "/") return void response.writeHead(404).end();
+    if (!PAGE_PATHS.test(request.url ?? "")) return void response.writeHead(404).end();
     if (request.method !== "GET" && request.method !== "HEAD") {
       return void response.writeHead(405, { allow: "GET, HEAD" }).end();
     }
-    response.writeHead(200, {
-      "content-type": "text/html; charset=utf-8",
-      "content-length": page.length,
-      // The page carries its own policy, but only a header can keep its wallet buttons out of another site's frame.
-      "content-security-policy": "frame-ancestors 'none'",
-      "cache-control": "no-cache",
-    });
-    response.end(page);
+    response.writeHead(200, { ...PAGE_HEADERS, "content-length": page.length }).end(page);
   });
   try {
     await once(server.listen(port ?? DEFAULT_UI_PORT, "127.0.0.1"), "listening");
   } catch (error) {
     const taken = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
     if (taken && port === undefined) return servePage(0);
-    throw new TabletError(taken ? `port ${port} is in use; choose another with --port` : messageOf(error));
+    throw new TabletError(taken ? `port ${port} is in use; choose another` : messageOf(error));
   }
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/`,

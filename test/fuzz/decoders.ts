@@ -80,6 +80,13 @@ export const DECODERS = {
     },
   ],
   observations: ["examples/sessions/partial.txt", (bytes) => Array.fromAsync(recordObservations(v3, [bytes]))],
+  "page link": [
+    Buffer.from(
+      `#v=1&tablet=a&rules={"format":"agent-tablet/rules","version":1,"events":{"a":{"runs":"rm"}},"rules":{"b":{"deny":"a"}}}` +
+        `&ticks=04*2&calls={"1":{"kind":"runs","text":"rm","outcome":"ok"}}&at=1&inputs=0x04`,
+    ),
+    async (bytes) => (await import("../../web/model/link.ts")).parseLink(Buffer.from(bytes).toString()),
+  ],
   verdict: ["test/released/0.1.0/verdict.json", (bytes) => parseVerdict(json(bytes))],
   task: ["examples/primes/task.json", (bytes) => parseTask(json(bytes), "/")],
 };

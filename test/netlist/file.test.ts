@@ -44,7 +44,7 @@ describe("tablet files", () => {
   }
 
   for (const [fault, content, message, given] of [
-    ["no counts", netlist, /give --n-in and --n-out/],
+    ["no counts", netlist, /does not say how many pins/],
     ["counts that disagree with a flag", json, /number of outputs is given as both "2" and "3"/, { nOut: 3 }],
     [
       "counts that disagree with the names",

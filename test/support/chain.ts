@@ -1,8 +1,9 @@
 import { parseEther } from "viem";
 import { connect } from "../../src/chain/connect.ts";
-import { devSigner } from "../../src/chain/dev.ts";
+import { devAccount } from "../../src/chain/dev.ts";
 import { openJob } from "../../src/chain/funding.ts";
 import { getJob } from "../../src/chain/jobs.ts";
+import { createSigner } from "../../src/chain/send.ts";
 import { claimJob } from "../../src/chain/submit.ts";
 import { gradeJob } from "../../src/chain/verdict.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
@@ -33,7 +34,9 @@ export async function startWorld({ tablet = bundledTablet("agents-v3"), args = [
   const chain = await startChain({ args });
   const node = await connect(chain.url);
   const cwd = scratch();
-  const [client, worker, judge, witness, challenger] = [0, 1, 2, 3, 4].map((index) => devSigner(node, index));
+  const [client, worker, judge, witness, challenger] = [0, 1, 2, 3, 4].map((index) =>
+    createSigner(node, devAccount(index), { confirmations: 1 }),
+  );
   const escrow = release === 1 ? await recordFirstRelease(client, cwd) : undefined;
   const deployment = await deployTablet(client, tablet, { cwd, escrow });
   const { contracts } = deployment;

@@ -23,6 +23,7 @@ describe("tablet ui", () => {
       const page = await fetch(url);
       expect(page.headers.get("content-security-policy")).to.equal("frame-ancestors 'none'");
       expect((await page.text()) === readFileSync(PAGE_FILE, "utf8")).to.equal(true);
+      expect((await fetch(`${url}jobs/56/0x12`)).headers.get("content-type")).to.include("text/html");
       expect((await fetch(`${url}package.json`)).status).to.equal(404);
       expect((await fetch(url, { method: "POST" })).status).to.equal(405);
     } finally {

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect } from "chai";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { formatTabletFile } from "../../src/netlist/file.ts";
@@ -6,7 +7,7 @@ import { formatTick, formatTicks, formatTraceFile, formatTraceHeader } from "../
 import { recordTrace, setTick, sliceTrace, tickAt } from "../../src/trace/trace.ts";
 import { recordSample, samplesOf } from "../../web/model/samples.ts";
 import { randomTablet, randomVector, seeded } from "../support/circuits.ts";
-import { card, describeBrowser, openTabletFile, openTrace, press, sees, texts } from "./browser.ts";
+import { card, describeBrowser, drop, openTrace, press, select, sees, texts } from "./browser.ts";
 
 const v3 = bundledTablet("agents-v3");
 const sample = (id, tablet = v3) =>
@@ -22,15 +23,7 @@ describeBrowser("the inspector", (open) => {
     setTick(trace, 1_234, { outputs: encodeFields(v3.pins.outputs, { vault_grant: true }) });
     setTick(trace, 2_040, { outputs: encodeFields(v3.pins.outputs, { finish: true, pay: 2 }) });
     const page = await open();
-    const dataTransfer = await page.evaluateHandle(
-      (text) => {
-        const transfer = new globalThis.DataTransfer();
-        transfer.items.add(new File([text], "tampered.jsonl"));
-        return transfer;
-      },
-      formatTraceFile(v3, trace),
-    );
-    await page.dispatchEvent("main", "drop", { dataTransfer });
+    await drop(page, formatTraceFile(v3, trace), "tampered.jsonl");
 
     await sees(page, "Invalid: tick 1234 breaks the tablet's rules");
     await sees(page, "tampered.jsonl, 2,041 ticks");
@@ -41,14 +34,14 @@ describeBrowser("the inspector", (open) => {
 
     await press(page, "Next bad tick");
     await card(page, "Tick 2,040").waitFor();
-    expect(await differences(page)).to.deep.equal(["finish≠ 1 0", "pay≠ 2 0", "abort≠ 0 1", "code≠ 0 2"]);
+    expect(await differences(page)).to.deep.equal(["finish≠ 1 0", "pay≠ full none", "abort≠ 0 1", "code≠ 0 2"]);
     await page.getByRole("slider").press("Home");
     await page.keyboard.press("ArrowRight");
     await card(page, "Tick 1").waitFor();
     expect(await differences(page)).to.deep.equal([]);
     await press(page, "First bad tick");
     await press(page, "Open in the simulator");
-    await sees(page, "The tablet answers tool_search.");
+    await sees(page, "Search for the tool's definition");
   });
 
   it("shows a state that does not follow from the tick before", async () => {
@@ -69,11 +62,41 @@ describeBrowser("the inspector", (open) => {
     expect(await page.getByText("Valid:").count()).to.equal(0);
     await openTrace(page, formatTicks(sliceTrace(sample("full"), 0, 5)));
     await sees(page, "Incomplete: every tick is right, but the session never ends");
-    await openTrace(page, "");
+    await openTrace(page, formatTraceHeader(v3));
     await sees(page, "Incomplete: the trace has no ticks");
     const v2 = bundledTablet("agents-v2");
     await openTrace(page, formatTraceFile(v2, sample("full", v2)));
     await sees(page, v2.sha256);
+  });
+
+  it("puts the broken rule of a trace with no header in words, whichever tablet is chosen", async () => {
+    const page = await open();
+    await select(page, "Tablet").selectOption({ label: "agents-v2" });
+    await openTrace(page, readFileSync(new URL("../../examples/sessions/fourth-retry.jsonl", import.meta.url)));
+    const finding = page.locator(".finding");
+    await sees(
+      finding,
+      /Session aborted.*Too many tool retries.*Retries of this tool call: at most 3, counted from tick 2/,
+    );
+    await sees(finding, /The trace says instead: Run a function tool.*on agents-v3/);
+    await finding.getByRole("button", { name: "See tick 2" }).click();
+    await card(page, "Tick 2").waitFor();
+  });
+
+  it("opens a file as what it is, or says what it is", async () => {
+    const page = await open();
+    for (const [content, name, problem] of [
+      [Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"), "shot.jsonl", /^shot.jsonl: .* this is a picture$/],
+      [`{"format": "agent-tablet/task", "version": 1}`, "task.json", /this is a "task" file$/],
+      ["", "empty.jsonl", /^empty.jsonl: the file is empty$/],
+      [`{"state":"0x","inputs":"0x00","newState":"0x","outputs":"0x00"}`, "odd.jsonl", /fits none that is open/],
+    ]) {
+      await openTrace(page, content, name);
+      await sees(page.getByRole("alert"), problem);
+    }
+    const fresh = await open();
+    await openTrace(fresh, formatTabletFile(bundledTablet("agents-v2")), "session.jsonl");
+    await sees(card(fresh, "Observations"), "judge_ok");
   });
 
   it("shows the event behind a tick, and the file's name, as text", async () => {
@@ -99,7 +122,7 @@ describeBrowser("the inspector", (open) => {
     const page = await open();
     await openTrace(page, formatTraceFile(tablet, trace));
     await sees(page.getByRole("alert"), `recorded on tablet ${tablet.hash}; open that tablet`);
-    await openTabletFile(page, formatTabletFile(tablet));
+    await drop(page, formatTabletFile(tablet), "tablet.json");
     await card(page, "Tick 99,998").waitFor();
     expect(await differences(page)).to.have.length(1);
     await sees(page, "99,975 to 99,999 of 100,000 ticks");

@@ -1,6 +1,5 @@
 import { expect } from "chai";
 import { getBit, toHex } from "../../src/netlist/bits.ts";
-import { ABORT_REASONS } from "../../src/netlist/known.ts";
 import { activeFields, fieldsOf, readField } from "../../src/netlist/pins.ts";
 import { step } from "../../src/netlist/step.ts";
 import { formatTicks } from "../../src/trace/file.ts";
@@ -8,7 +7,7 @@ import { recordTrace, tickAt } from "../../src/trace/trace.ts";
 import { verifyTrace } from "../../src/trace/verify.ts";
 import { BUNDLED } from "../../web/model/bundled.ts";
 import { findCause } from "../../web/model/cause.ts";
-import { meaningOf } from "../../web/model/glossary.ts";
+import { reasonsAt, summarize } from "../../web/model/explanation.ts";
 import { layoutOf } from "../../web/model/layout.ts";
 import { formatLink, parseLink } from "../../web/model/link.ts";
 import { recordSample, samplesOf } from "../../web/model/samples.ts";
@@ -42,11 +41,11 @@ describe("the page's samples", () => {
 
   it("end as their titles say, with one for each grade and abort code", () => {
     const grades = { full: "finish 2", "grade-2": "finish 2", "grade-0": "finish 0" };
-    const aborts = Object.fromEntries(Object.keys(ABORT_REASONS).map((code) => [`abort-${code}`, `abort ${code}`]));
+    const aborts = Object.fromEntries(Object.keys(v3.legend.codes).map((code) => [`abort-${code}`, `abort ${code}`]));
     expect(endings(v3)).to.deep.equal({ ...grades, "grade-1": "finish 1", ...aborts, longest: "abort 2" });
     const fuses = Object.fromEntries(["budget", "turns", "retry", "vault"].map((it) => [`abort-${it}`, "abort 0"]));
     expect(endings(v2)).to.deep.equal({ ...grades, ...fuses });
-    expect(sample(v3, "longest").beats).to.have.length(2041);
+    expect(sample(v3, "longest").ticks).to.have.length(2041);
   });
 
   it("show a search, a parallel MCP call, a retry, a grant, a wait, compaction and payment in the full session", () => {
@@ -60,15 +59,35 @@ describe("the page's samples", () => {
       );
     }
   });
+});
 
-  it("come with a meaning for every observation and action", () => {
+describe("the page's explanations", () => {
+  function told(tablet, id, at) {
+    const trace = recordSample(tablet, sample(tablet, id));
+    const tick = at ?? trace.ticks - 1;
+    const { observed, answer } = summarize(tablet, tickAt(trace, tick));
+    return [observed, answer, ...reasonsAt(tablet, trace, tick).map(({ text, cause }) => [text, cause])];
+  }
+
+  it("give the counter that decided a tick, and the tick that last changed it", () => {
+    expect(told(v3, "full", 13)).to.deep.equal([
+      "The model wants a subagent.",
+      "Wait for a subagent",
+      ["Subagents running: 7 of 7, since tick 12.", 12],
+    ]);
+  });
+
+  it("give a reason for every abort, on a tablet with no abort codes too", () => {
     for (const tablet of [v3, v2]) {
-      for (const kind of ["inputs", "outputs"]) {
-        for (const field of fieldsOf(tablet.pins[kind]).values()) {
-          expect(meaningOf(tablet, kind, field)?.text, field.name).to.be.a("string");
-        }
+      for (const { id } of samplesOf(tablet).filter(({ ends }) => ends === "abort")) {
+        expect(told(tablet, id).slice(2), id).not.to.deep.equal([]);
       }
     }
+    expect(told(v2, "abort-retry").at(-1)).to.deep.equal([
+      "Retries of this tool call: at most 1, counted from tick 2.",
+      2,
+    ]);
+    expect(told(v2, "abort-budget").at(-1)[0]).to.include("The budget is spent");
   });
 });
 
@@ -77,7 +96,7 @@ describe("the page's simulation", () => {
     for (const [tablet, random] of tablets()) {
       const fields = [...fieldsOf(tablet.pins.inputs).values()];
       let simulation = startSimulation(tablet, samplesOf(tablet)[0]);
-      for (let move = 0; move < 40; move++) {
+      for (let press = 0; press < 40; press++) {
         const field = fields[random(fields.length)];
         if (random(3) === 0 && field) simulation = observe(simulation, field, random(2 ** field.pins.length));
         else simulation = random(4) ? advance(simulation) : seek(simulation, simulation.at - random(3));
@@ -143,6 +162,13 @@ describe("the page's gate picture", () => {
     }
   });
 
+  it("gives each level of the bundled tablets a column, so that every wire runs to the right", () => {
+    for (const tablet of [v3, v2]) {
+      const [{ x }, { nands, a, b }] = [layoutOf(tablet), wiringOf(tablet)];
+      expect(nands.filter((gate) => x[gate] - Math.max(x[a[gate]], x[b[gate]]) < 15)).to.have.length(0);
+    }
+  });
+
   it("keeps every gate inside the picture, apart from the others and no further left than what it reads", () => {
     const large = randomTablet(seeded(2), { nIn: 40, nOut: 40, nState: 500, nand: 3500, reach: 6 });
     for (const [tablet] of [...tablets(), [large]]) {
@@ -161,10 +187,10 @@ describe("the page's gate picture", () => {
 
 describe("the page's timeline", () => {
   it("loses no lone action when many ticks share a slot", () => {
-    const rows = Array.from({ length: 10_000 }, (_, at) => Uint8Array.of(at === 7_000 ? 0x01 : 0x80, 0));
-    const { slots, lanes } = timelineOf(v2, recordTrace(v2, rows));
-    const marked = (name) => lanes.find((lane) => lane.name === name).marks.flatMap((on, slot) => (on ? slot : []));
-    expect(lanes.map(({ name }) => name)).to.deep.equal(["MODEL", "DONE", "compact", "finish"]);
+    const inputs = Array.from({ length: 10_000 }, (_, at) => Uint8Array.of(at === 7_000 ? 0x01 : 0x80, 0));
+    const { slots, rows } = timelineOf(v2, recordTrace(v2, inputs));
+    const marked = (name) => rows.find((row) => row.name === name).marks.flatMap((on, slot) => (on ? slot : []));
+    expect(rows.map(({ name }) => name)).to.deep.equal(["MODEL", "DONE", "compact", "finish"]);
     expect(marked("finish")).to.deep.equal([0.7 * slots]);
     expect(marked("DONE")).to.have.length(0.3 * slots);
   });

@@ -12,7 +12,7 @@ describeShared("the page on other people's circuits", () => {
       await sees(page, "TapeOut #284: 295 NAND, 23 LATCH, 2,157 bytes");
       await page.getByRole("combobox", { name: "Session" }).selectOption("abort-5");
       for (let i = 0; i < 2; i++) await press(page, "Step");
-      await sees(page, "aborted with code 5 (vault denied a secret) at tick 1");
+      await sees(page, /Session aborted.*Vault denied a secret/);
       await openTrace(page, readFileSync(sharedPath("sessions/284-sample.jsonl")));
       await sees(page, "Valid: every tick is right, and the session finished with full pay");
       await sees(page, original.sha256);
@@ -22,7 +22,7 @@ describeShared("the page on other people's circuits", () => {
       const page = await open();
       await openTabletFile(page, readFileSync(sharedPath("circuits/life-rule-ref.json")));
       await sees(page, "This tablet keeps no state.");
-      await sees(page, "The tablet answers nothing.");
+      await sees(page, "Do nothing");
       for (const neighbour of [0, 3, 7]) await page.getByRole("switch").nth(neighbour).check();
       await page.locator(".lamp.on").waitFor();
       await press(page, "Step");

@@ -10,7 +10,7 @@ export function exampleFile(kind: "honest" | "tampered"): File {
   const [sample] = samplesOf(tablet);
   const trace = recordSample(tablet, sample);
   if (kind === "tampered") {
-    const waiting = sample.beats.findLastIndex(([observations]) => observations === "sub_req");
+    const waiting = sample.ticks.findLastIndex(([observations]) => observations === "sub_req");
     setTick(trace, waiting, { outputs: encodeFields(tablet.pins.outputs, { spawn_sub: true, call_model: true }) });
   }
   return new File([formatTraceFile(tablet, trace)], `${kind}-example.jsonl`);

@@ -1,27 +1,21 @@
 import { locate, TabletError } from "../../src/errors.ts";
 import { type JsonObject, parseObject } from "../../src/netlist/json.ts";
 import { familyOf } from "../../src/netlist/known.ts";
-import { type Field, fieldsOf, readField } from "../../src/netlist/pins.ts";
-import { step } from "../../src/netlist/step.ts";
+import { readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
+import { tabletInHeader } from "../../src/rules/open.ts";
 import { firstWrongTick } from "../../src/trace/audit.ts";
 import { chooseTablet } from "../../src/trace/choose.ts";
-import { openTrace, type TraceHeader } from "../../src/trace/file.ts";
+import { openTrace, parseTraceFile, type TraceHeader } from "../../src/trace/file.ts";
 import { lineBlocks } from "../../src/trace/lines.ts";
-import {
-  type Column,
-  COLUMNS,
-  concatTraces,
-  sliceTrace,
-  type Tick,
-  tickAt,
-  type Trace,
-} from "../../src/trace/trace.ts";
+import { COLUMNS, concatTraces, sliceTrace, tickAt, type Trace } from "../../src/trace/trace.ts";
 import { createVerifier, type Verification } from "../../src/trace/verify.ts";
 import { BUNDLED } from "./bundled.ts";
 import type { Target } from "./cause.ts";
-import { checkSize, MAX_TRACE_FILE_BYTES } from "./limits.ts";
-import { stateBefore } from "./simulation.ts";
+import { columnFields } from "./fields.ts";
+import { firstLine } from "./files.ts";
+import { checkSize, checkTablet, MAX_TRACE_FILE_BYTES } from "./limits.ts";
+import { correctTick, stateBefore } from "./simulation.ts";
 
 /** A trace as somebody claims it, with what its replay found. */
 export interface Inspection {
@@ -37,9 +31,9 @@ export interface Inspection {
 const CHUNK_BYTES = 1 << 18;
 
 /** Each read gives the browser a turn, so the page answers while a long file is replayed. */
-async function* chunksOf(file: Blob, progress: (fraction: number) => void): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(file: Blob, progress?: (fraction: number) => void): AsyncGenerator<Uint8Array> {
   for (let at = 0; at < file.size; at += CHUNK_BYTES) {
-    progress(at / file.size);
+    progress?.(at / file.size);
     yield new Uint8Array(await file.slice(at, at + CHUNK_BYTES).arrayBuffer());
   }
 }
@@ -57,26 +51,38 @@ async function annotatedLines(chunks: AsyncIterable<Uint8Array>, hasHeader: bool
   return annotated;
 }
 
-/** The tablet that the header names, among those that are open or bundled. `chosen` serves a file with no header. */
-function tabletFor(header: TraceHeader | undefined, chosen: Tablet, open: readonly Tablet[]): Tablet {
-  const named = header ? open.find(({ hash }) => hash === header.tablet) : chosen;
-  if (header && !named && !familyOf(header.tablet)) {
+/** The first of `open` that can read the file's first line, for a file that has no header to name its tablet. */
+async function tabletThatFits(file: File, open: readonly Tablet[]): Promise<Tablet> {
+  const line = new TextEncoder().encode(await firstLine(file));
+  for (const tablet of open) {
+    if (await parseTraceFile([line], () => tablet).catch(() => undefined)) return tablet;
+  }
+  throw new TabletError("the trace does not name its tablet, and fits none that is open; open its tablet too");
+}
+
+/** The tablet that the header carries as rules, or names among those that are open or bundled. */
+async function tabletNamed(header: TraceHeader, open: readonly Tablet[]): Promise<Tablet> {
+  const carried = await tabletInHeader(header);
+  if (carried) return checkTablet(carried);
+  const named = open.find(({ hash }) => hash === header.tablet);
+  if (!named && !familyOf(header.tablet)) {
     throw new TabletError(`the trace was recorded on tablet ${header.tablet}; open that tablet, and it will be read`);
   }
   return chooseTablet(header, named, (name) => BUNDLED[name]);
 }
 
-/** Reads and replays a trace file. `progress` may throw, to give up. */
+/** Reads and replays a trace file, on the first tablet of `open` that it can be of. `progress` may throw, to give up. */
 export async function inspectFile(
   file: File,
-  chosen: Tablet,
   open: readonly Tablet[],
   progress: (fraction: number) => void,
 ): Promise<Inspection> {
   try {
     checkSize(file, MAX_TRACE_FILE_BYTES);
     const pass = (index: number): AsyncGenerator<Uint8Array> => chunksOf(file, (done) => progress((index + done) / 2));
-    const { header, tablet, parts } = await openTrace(pass(0), (found) => tabletFor(found, chosen, open));
+    const { header, tablet, parts } = await openTrace(pass(0), (found) =>
+      found ? tabletNamed(found, open) : tabletThatFits(file, open),
+    );
     const verifier = createVerifier(tablet);
     const all: Trace[] = [];
     for await (const part of parts) {
@@ -97,24 +103,13 @@ export async function inspectFile(
   }
 }
 
-/** What follows from the tick before `at` and the inputs at `at`. */
-export function correctTick({ tablet, trace }: Inspection, at: number): Tick {
-  const [state, { inputs }] = [stateBefore(trace, at), tickAt(trace, at)];
-  return { state, inputs, ...step(tablet, state, inputs) };
-}
-
 /** The first action, or failing that the first field of the next state, that tick `at` has wrong. */
 export function firstDifference(inspection: Inspection, at: number): Target | undefined {
   const { tablet, trace } = inspection;
-  const [claimed, correct] = [tickAt(trace, at), correctTick(inspection, at)];
+  const [claimed, correct] = [tickAt(trace, at), correctTick(tablet, trace, at)];
   return (["outputs", "newState"] as const)
     .flatMap((column) => columnFields(tablet, column).map((field) => ({ column, field })))
     .find(({ column, field }) => readField(field, claimed[column]) !== readField(field, correct[column]));
-}
-
-/** The fields of one of a tick's vectors. */
-export function columnFields({ pins }: Tablet, column: Column): Field[] {
-  return [...fieldsOf(pins[column === "newState" ? "state" : column]).values()];
 }
 
 /** The first wrong tick after `at`. */
@@ -141,5 +136,5 @@ export function annotationsAt({ annotated }: Inspection, at: number): [key: stri
 
 /** What the header says about the session, such as the gateway's name and status for it. */
 export function headerNotes({ header }: Inspection): [key: string, text: string][] {
-  return extras(header ?? {}, ["format", "version", "tablet", "name"]);
+  return extras(header ?? {}, ["format", "version", "tablet", "name", "rules"]);
 }

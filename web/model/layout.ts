@@ -22,7 +22,9 @@ const MARGIN = 112;
 const HEADING_ROWS = 2;
 const MAX_LABELLED_ROWS = 128;
 /** A circuit deeper than this is packed into full columns, rather than given one for each level. */
-const MAX_LEVELS = 64;
+const MAX_LEVELS = 160;
+/** The least distance between columns: a gate, and room to see a wire leave it. */
+const COLUMN = 17;
 const SWEEPS = 6;
 
 /** Each gate's level: halfway between the earliest and the latest that it could have. */
@@ -70,7 +72,7 @@ function layOut(circuit: Circuit): Layout {
   const rows = Math.max(labelled ? pinRows : 0, Math.ceil(Math.sqrt(nands.length)), 12);
   const [top, bottom] = [HEADING_ROWS * ROW, rows * ROW];
   const columns = columnsOf(wiring, rows - HEADING_ROWS);
-  const [left, right] = [MARGIN, MARGIN + Math.max(760, 22 * (columns.length + 2))];
+  const [left, right] = [MARGIN, MARGIN + Math.max(900, COLUMN * (columns.length + 2))];
 
   const place = (upper: number, lower: number): [number[], number[]] => {
     const gap = labelled ? HEADING_ROWS : 0;

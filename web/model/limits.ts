@@ -1,13 +1,15 @@
 import { TabletError } from "../../src/errors.ts";
 import { formatCount } from "../../src/format.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
+import { rulesOf } from "../../src/rules/compile.ts";
 
-/** The registry stores at most 8,192 gates. */
 export const MAX_PAGE_GATES = 50_000;
 export const MAX_TABLET_FILE_BYTES = 8 << 20;
 export const MAX_TRACE_FILE_BYTES = 256 << 20;
 /** Browsers refuse addresses of about twice this length. */
 export const MAX_LINK_LENGTH = 1 << 20;
+
+export const MAX_CALL_LENGTH = 4_000;
 
 const MAX_SIMULATED_TICKS = 100_000;
 /** The simulator replays a session in one go, so ticks times signals is bounded. */
@@ -24,13 +26,16 @@ export function checkTicks(tablet: Tablet, ticks: number): void {
   throw new TabletError(`the simulator holds at most ${formatCount(maxTicks(tablet))} ticks of this tablet`);
 }
 
-/** Refuses a tablet that is too large to compile and draw in a page. */
-export function checkGates(tablet: Tablet): Tablet {
-  if (tablet.gates.length <= MAX_PAGE_GATES) return tablet;
-  throw new TabletError(
-    `the tablet has ${formatCount(tablet.gates.length)} gates, and the page takes ${formatCount(MAX_PAGE_GATES)}; ` +
-      "use the command line",
-  );
+/** Refuses a tablet that is too large to draw, or whose rules are not those of its gates. */
+export function checkTablet(tablet: Tablet): Tablet {
+  if (tablet.gates.length > MAX_PAGE_GATES) {
+    throw new TabletError(
+      `the tablet has ${formatCount(tablet.gates.length)} gates, and the page takes ${formatCount(MAX_PAGE_GATES)}; ` +
+        "use the command line",
+    );
+  }
+  rulesOf(tablet);
+  return tablet;
 }
 
 /** Refuses a file before any of it is read. */

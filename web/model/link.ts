@@ -1,15 +1,17 @@
 import { quote, TabletError, within } from "../../src/errors.ts";
 import { parseVector, toHex, vectorView } from "../../src/netlist/bits.ts";
 import { formatTabletFile, parseTabletJson } from "../../src/netlist/file.ts";
-import { checkFormat, type Format, parseObject } from "../../src/netlist/json.ts";
+import { checkFormat, type Format, isObject, parseObject } from "../../src/netlist/json.ts";
 import { BUNDLED_NAMES } from "../../src/netlist/known.ts";
 import { createTablet, type Tablet } from "../../src/netlist/tablet.ts";
+import { compileRules, rulesOf } from "../../src/rules/compile.ts";
+import { readRules } from "../../src/rules/read.ts";
+import { PATTERN_KEYS } from "../../src/rules/rules.ts";
 import { allocateTrace, type Trace } from "../../src/trace/trace.ts";
 import { BUNDLED } from "./bundled.ts";
-import type { JobQuery } from "./job.ts";
-import { checkGates, checkTicks, MAX_LINK_LENGTH } from "./limits.ts";
+import { checkTablet, checkTicks, MAX_CALL_LENGTH } from "./limits.ts";
 import { samplesOf } from "./samples.ts";
-import { replaySimulation, seek, type Simulation, startSimulation } from "./simulation.ts";
+import { replaySimulation, seek, type Simulation, startSimulation, type TypedCall } from "./simulation.ts";
 
 const LINK_FORMAT: Format = { format: "link", version: 1 };
 
@@ -40,30 +42,45 @@ function parseRuns(tablet: Tablet, text: string): Trace {
   return trace;
 }
 
-function parseTablet(text: string): Tablet {
-  if (text.startsWith("{")) return checkGates(createTablet(parseTabletJson(parseObject(text))));
+/** A bundled tablet by its name, one made of rules by those, and any other by its whole file. */
+function formatTablet(tablet: Tablet): Record<string, string> {
+  if (tablet.rules) return { tablet: tablet.name, rules: JSON.stringify(tablet.rules) };
+  const bundled = BUNDLED_NAMES.find((name) => BUNDLED[name].hash === tablet.hash);
+  return { tablet: bundled ?? JSON.stringify(parseObject(formatTabletFile(tablet))) };
+}
+
+function parseTablet(text: string, rules: string | null): Tablet {
+  if (rules !== null) return checkTablet(compileRules(readRules(parseObject(rules)), text));
+  if (text.startsWith("{")) return checkTablet(createTablet(parseTabletJson(parseObject(text))));
   const name = BUNDLED_NAMES.find((candidate) => candidate === text);
   if (!name) throw new TabletError(`there is no bundled tablet named ${quote(text)}`);
   return BUNDLED[name];
 }
 
-/**
- * The fragment of an address that restores a simulation. It carries a tablet that is not bundled whole, so that
- * opening it needs no network, and never an RPC, whose URL may hold a key.
- */
-export function formatLink({ tablet, trace, at, inputs, sample }: Simulation): string {
-  const fragment = new URLSearchParams({
+function parseCalls(text: string, { tablet, trace }: Simulation): Simulation["calls"] {
+  const entries = Object.entries(parseObject(text)).map(([tick, call]): [number, TypedCall] => {
+    const { kind, text: typed, outcome } = (isObject(call) ? call : {}) as Partial<TypedCall>;
+    const placed = /^\d+$/.test(tick) && Number(tick) < trace.ticks && rulesOf(tablet);
+    const whole = typeof typed === "string" && typed.length <= MAX_CALL_LENGTH && kind && PATTERN_KEYS.includes(kind);
+    if (!placed || !whole || ![undefined, "ok", "failed"].includes(outcome)) {
+      throw new TabletError(`the call at tick ${quote(tick)} cannot be read`);
+    }
+    return [Number(tick), { kind, text: typed, ...(outcome && { outcome }) }];
+  });
+  return new Map(entries);
+}
+
+/** The fragment of an address that restores a simulation. It carries the tablet, so opening it needs no network. */
+export function formatLink({ tablet, trace, at, inputs, sample, calls }: Simulation): string {
+  return `#${new URLSearchParams({
     v: String(LINK_FORMAT.version),
-    tablet:
-      BUNDLED_NAMES.find((name) => BUNDLED[name].hash === tablet.hash) ??
-      JSON.stringify(parseObject(formatTabletFile(tablet))),
+    ...formatTablet(tablet),
     ...(sample ? { sample: sample.id } : { ticks: formatRuns(trace) }),
+    ...(calls.size > 0 && { calls: JSON.stringify(Object.fromEntries(calls)) }),
     at: String(at),
     // Last, and of a known length, so that a link that was cut short is noticed.
     inputs: toHex(inputs),
-  }).toString();
-  if (fragment.length > MAX_LINK_LENGTH) throw new TabletError("this is too much for a link; download the trace");
-  return `#${fragment}`;
+  })}`;
 }
 
 /** The simulation in a fragment, or undefined if it names no tablet. */
@@ -77,7 +94,7 @@ export function parseLink(fragment: string): Simulation | undefined {
   };
   return within("the link", () => {
     checkFormat({ ...LINK_FORMAT, version: Number(required("v")) }, LINK_FORMAT);
-    const tablet = parseTablet(required("tablet"));
+    const tablet = parseTablet(required("tablet"), params.get("rules"));
     const inputs = parseVector(required("inputs"), tablet.nIn);
     const sample = samplesOf(tablet).find(({ id }) => id === params.get("sample"));
     if (params.has("sample") && !sample) throw new TabletError(`there is no sample ${quote(required("sample"))}`);
@@ -86,17 +103,6 @@ export function parseLink(fragment: string): Simulation | undefined {
       : replaySimulation(tablet, parseRuns(tablet, required("ticks")), 0);
     const at = required("at");
     if (!/^\d+$/.test(at) || Number(at) > start.trace.ticks) throw new TabletError(`it has no tick ${quote(at)}`);
-    return { ...seek(start, Number(at)), inputs };
+    return { ...seek(start, Number(at)), inputs, calls: parseCalls(params.get("calls") ?? "{}", start) };
   });
-}
-
-/** The fragment that names a job. Opening it only fills in the form: the RPC is always the user's own choice. */
-export function formatJobLink(query: JobQuery): string {
-  return `#${new URLSearchParams({ ...query }).toString()}`;
-}
-
-/** The job that a fragment names, if any. */
-export function parseJobLink(fragment: string): JobQuery | undefined {
-  const params = new URLSearchParams(fragment.replace(/^#/, ""));
-  return params.has("job") ? { escrow: params.get("escrow") ?? "", job: params.get("job") ?? "" } : undefined;
 }

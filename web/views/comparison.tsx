@@ -1,12 +1,10 @@
 import type { ComponentChildren, JSX } from "preact";
-import { formatCount } from "../../src/format.ts";
-import { PHASES } from "../../src/netlist/known.ts";
 import { type Field, readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { type Tick, tickAt } from "../../src/trace/trace.ts";
 import type { Target } from "../model/cause.ts";
-import { phaseField } from "../model/glossary.ts";
-import { annotationsAt, columnFields, type Inspection } from "../model/inspection.ts";
+import { columnFields, valueName } from "../model/fields.ts";
+import { annotationsAt, type Inspection } from "../model/inspection.ts";
 import { Facts, useFew } from "./parts.tsx";
 import { SetFields } from "./tick-table.tsx";
 
@@ -38,7 +36,7 @@ function Pins(props: Props & { tablet: Tablet; claimed: Tick; column: keyof type
   if (column === "state" ? wrong.length === 0 : fields.length === 0) return null;
   const cell = (field: Field, tick: Tick): JSX.Element => {
     const value = readField(field, tick[column]);
-    return <td class={value ? "set" : ""}>{field === phaseField(tablet) ? PHASES[value] : formatCount(value)}</td>;
+    return <td class={value ? "set" : ""}>{valueName(tablet, field, value)}</td>;
   };
   return (
     <div>

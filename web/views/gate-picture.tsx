@@ -25,8 +25,8 @@ const HEADINGS: Record<Column, string> = {
   newState: "Next state",
 };
 const MAX_LABEL = 15;
-/** Below this many pixels the names cannot be read, so a narrow screen scrolls instead. */
-const LEAST_WIDTH = 780;
+/** Below this the names cannot be read, so a narrow screen scrolls instead. */
+const LEAST_SCALE = 0.8;
 
 function Paths({ kind, paths }: { kind: string; paths: ByValue }): JSX.Element {
   return (
@@ -53,9 +53,10 @@ function PinColumn(props: Props & { layout: Layout; column: Column }): JSX.Eleme
       {[...fieldsOf(names).values()].flatMap((field) =>
         field.pins.map((pin) => {
           const deciding = given ? target?.field === field : cause?.signals[signals[pin]];
+          const pivotal = !given && cause?.pivotal?.has(signals[pin]);
           return (
             <g
-              class={`pin ${values[signals[pin]] ? "one" : "zero"} ${deciding ? "deciding" : ""}`}
+              class={`pin ${values[signals[pin]] ? "one" : "zero"} ${deciding ? "deciding" : ""} ${pivotal ? "pivotal" : ""}`}
               onClick={given ? () => onChoose({ column, field }) : undefined}
             >
               <title>{`${names[pin]} = ${values[signals[pin]]}`}</title>
@@ -113,7 +114,9 @@ export function GatePicture(props: Props): JSX.Element {
       <svg
         class={cause ? "picture explaining" : "picture"}
         viewBox={`0 0 ${layout.width} ${layout.height}`}
-        style={{ width: `max(280px, ${zoom} * clamp(${LEAST_WIDTH}px, 100%, ${1.08 * layout.width}px))` }}
+        style={{
+          width: `max(280px, ${zoom} * clamp(${LEAST_SCALE * layout.width}px, 100%, ${1.08 * layout.width}px))`,
+        }}
         role="img"
         aria-label={`${plural(wiring.nands.length, "NAND gate")} with their values`}
       >

@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { formatCount, plural } from "../../src/format.ts";
 import { toHex } from "../../src/netlist/bits.ts";
-import { fieldsOf, readField } from "../../src/netlist/pins.ts";
+import { readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import type { Tick } from "../../src/trace/trace.ts";
 import { type Cause, findCause, type Target } from "../model/cause.ts";
 import { MAX_WIRES } from "../model/drawing.ts";
+import { columnFields, setFields, valueName } from "../model/fields.ts";
 import { signalValues, wiringOf } from "../model/signals.ts";
 import { GatePicture } from "./gate-picture.tsx";
 import { Button, Card } from "./parts.tsx";
@@ -26,7 +27,12 @@ const MAX_NAMED = 16;
 export function useTarget(tablet: Tablet, tick: Tick, usual?: Target): [Target | undefined, (target: Target) => void] {
   const [choice, setChoice] = useState<{ tablet: Tablet; target: Target }>();
   const chosen = choice?.tablet === tablet ? choice.target : undefined;
-  const field = [...fieldsOf(tablet.pins.outputs).values()].findLast((it) => readField(it, tick.outputs));
+  const field = setFields(tablet, "outputs", tick.outputs).at(-1);
+  // On a narrow screen the explanation is far from what was pressed.
+  useLayoutEffect(
+    () => void (choice && document.querySelector(".why")?.scrollIntoView({ block: "nearest" })),
+    [choice],
+  );
   return [
     chosen ?? usual ?? (field && { column: "outputs", field }),
     (target) => setChoice(target.field === chosen?.field ? undefined : { tablet, target }),
@@ -36,11 +42,11 @@ export function useTarget(tablet: Tablet, tick: Tick, usual?: Target): [Target |
 /** The observations and state that take part, as `name=value`. */
 function PinList({ tablet, tick, cause }: { tablet: Tablet; tick: Tick; cause: Cause }): JSX.Element {
   const found = (["inputs", "state"] as const).flatMap((column) =>
-    [...fieldsOf(tablet.pins[column]).values()].flatMap((field) => {
+    columnFields(tablet, column).flatMap((field) => {
       const signals = field.pins.map((pin) => wiringOf(tablet).pins[column][pin]);
       if (!signals.some((signal) => cause.signals[signal])) return [];
       const pivotal = signals.some((signal) => cause.pivotal?.has(signal));
-      return { column, pivotal, text: `${field.name}=${readField(field, tick[column])}` };
+      return { column, pivotal, text: `${field.name}=${valueName(tablet, field, readField(field, tick[column]))}` };
     }),
   );
   found.sort((p, q) => Number(q.pivotal) - Number(p.pivotal));
@@ -65,7 +71,7 @@ function Why({ tablet, tick, target, cause }: Omit<TargetProps, "onChoose"> & { 
       <span>
         <strong>
           {column === "newState" && "Next "}
-          <code>{field.name}</code> is {readField(field, tick[column])}
+          <code>{field.name}</code> is {valueName(tablet, field, readField(field, tick[column]))}
         </strong>
         , through {plural(gates, "gate")}.
       </span>

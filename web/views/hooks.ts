@@ -1,23 +1,19 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf } from "../../src/errors.ts";
-
-/** The library's advice names flags; in the page the same things are fields. */
-const HINTS: [string, string][] = [
-  ["give --n-in and --n-out", "fill in Inputs and Outputs, and choose it again"],
-  ["add it, or name an RPC", "add it, or read the tablet from its chain"],
-  ["check --rpc", "check the RPC, which must accept requests from a browser"],
-];
+import { PinCountsError } from "../../src/netlist/file.ts";
 
 /** An error as the page words it. */
 export function problemOf(error: unknown): string {
-  return HINTS.reduce((text, [flag, field]) => text.replace(flag, field), messageOf(error));
+  return error instanceof PinCountsError
+    ? `${error.message}; fill in Inputs and Outputs under "Open another…"`
+    : messageOf(error);
 }
 
 /** Work that takes a while and may fail. */
 export interface Task {
   busy: boolean;
   problem: string | undefined;
-  /** `current` turns false once later work has started, and the result should then be dropped. */
+  /** `current` turns false once later work has started or the view has gone, and the result should then be dropped. */
   run: (work: (current: () => boolean) => void | Promise<void>) => void;
 }
 
@@ -25,6 +21,7 @@ export interface Task {
 export function useTask(): Task {
   const [state, setState] = useState<{ busy: boolean; problem?: string }>({ busy: false });
   const latest = useRef(0);
+  useLayoutEffect(() => () => void latest.current++, []);
   async function run(work: Parameters<Task["run"]>[0]): Promise<void> {
     const mine = ++latest.current;
     const current = (): boolean => latest.current === mine;

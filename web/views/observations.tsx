@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useId } from "preact/hooks";
 import { toHex } from "../../src/netlist/bits.ts";
-import { type Field, fieldsOf, readField } from "../../src/netlist/pins.ts";
+import { type Field, fieldBounds, readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
-import { meaningOf } from "../model/glossary.ts";
+import { columnFields, valueName } from "../model/fields.ts";
 import { Card, useFew } from "./parts.tsx";
 
 interface Props {
@@ -12,11 +12,13 @@ interface Props {
   onSet: (field: Field, value: number) => void;
 }
 
+const MAX_CHOICES = 64;
+
 function Observation({ tablet, inputs, onSet, field }: Props & { field: Field }): JSX.Element {
   const id = useId();
   const value = readField(field, inputs);
-  const meaning = meaningOf(tablet, "inputs", field);
-  const most = 2 ** field.pins.length - 1;
+  const meaning = tablet.legend.pins[field.name];
+  const [least, most] = fieldBounds(field);
   const common = { id, "aria-describedby": meaning && `${id}-text`, "aria-labelledby": `${id}-name` };
   function enter(input: HTMLInputElement): void {
     if (input.reportValidity()) onSet(field, input.valueAsNumber);
@@ -26,9 +28,9 @@ function Observation({ tablet, inputs, onSet, field }: Props & { field: Field })
     <label class={value ? "observation on" : "observation"} for={id}>
       <span>
         <code id={`${id}-name`}>{field.name}</code>
-        {meaning && <small id={`${id}-text`}>{meaning.text}</small>}
+        {meaning && <small id={`${id}-text`}>{meaning}</small>}
       </span>
-      {most === 1 ? (
+      {least === 0 && most === 1 ? (
         <input
           {...common}
           type="checkbox"
@@ -36,11 +38,11 @@ function Observation({ tablet, inputs, onSet, field }: Props & { field: Field })
           checked={value === 1}
           onChange={() => onSet(field, 1 - value)}
         />
-      ) : meaning?.values ? (
+      ) : field.name in tablet.legend.values && least === 0 && most < MAX_CHOICES ? (
         <select {...common} value={value} onChange={({ currentTarget }) => onSet(field, currentTarget.selectedIndex)}>
-          {meaning.values.map((word, i) => (
+          {Array.from({ length: most + 1 }, (_, i) => (
             <option key={i} value={i}>
-              {i} {word}
+              {valueName(tablet, field, i)}
             </option>
           ))}
         </select>
@@ -49,7 +51,7 @@ function Observation({ tablet, inputs, onSet, field }: Props & { field: Field })
           {...common}
           type="number"
           required
-          min={0}
+          min={least}
           max={most}
           value={value}
           onChange={(e) => enter(e.currentTarget)}
@@ -61,7 +63,7 @@ function Observation({ tablet, inputs, onSet, field }: Props & { field: Field })
 
 /** A switch for each input. */
 export function Observations(props: Props): JSX.Element {
-  const [fields, more] = useFew([...fieldsOf(props.tablet.pins.inputs).values()]);
+  const [fields, more] = useFew(columnFields(props.tablet, "inputs"));
   return (
     <Card title="Observations" class="observations" aside={<code class="hex">{toHex(props.inputs)}</code>}>
       {fields.length === 0 && <p class="hint">This tablet has no inputs.</p>}

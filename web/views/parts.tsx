@@ -1,6 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useId, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { formatAmount, type Token } from "../../src/chain/tokens.ts";
 import { formatCount } from "../../src/format.ts";
+import type { Tone } from "../model/explanation.ts";
 
 /** A titled panel. */
 export function Card(props: {
@@ -65,6 +67,7 @@ export function TextField(props: {
   label: string;
   value: string;
   onInput: (value: string) => void;
+  onLeave?: () => void;
   placeholder?: string;
 }): JSX.Element {
   return (
@@ -78,6 +81,7 @@ export function TextField(props: {
         autocapitalize="off"
         spellcheck={false}
         onInput={({ currentTarget }) => props.onInput(currentTarget.value)}
+        onBlur={() => props.onLeave?.()}
       />
     </label>
   );
@@ -97,8 +101,8 @@ export function Form(props: { onSubmit: () => void; children: ComponentChildren 
   );
 }
 
-export type Tone = "good" | "bad" | "warn" | "info";
-const SIGNS: Record<Tone, string> = { good: "✓", bad: "✕", warn: "!", info: "i" };
+/** What each colour means, for those who cannot tell it. */
+export const SIGNS: Record<Tone, string> = { good: "✓", bad: "✕", warn: "!", info: "i" };
 
 /** A result or a problem. Its sign says what its colour does. */
 export function Notice(props: { tone: Tone; alert?: boolean; children: ComponentChildren }): JSX.Element {
@@ -112,13 +116,20 @@ export function Notice(props: { tone: Tone; alert?: boolean; children: Component
   );
 }
 
-/** An error, if there is one. */
-export function Problem({ text }: { text: string | undefined }): JSX.Element | null {
+/** An error, if there is one. With `reveal` it scrolls into view, for one whose cause may be far from it. */
+export function Problem({ text, reveal }: { text: string | undefined; reveal?: boolean }): JSX.Element | null {
+  const place = useRef<HTMLSpanElement>(null);
+  useLayoutEffect(() => void (reveal && place.current?.scrollIntoView({ block: "center" })), [text]);
   return text === undefined ? null : (
     <Notice tone="bad" alert>
-      {text}
+      <span ref={place}>{text}</span>
     </Notice>
   );
+}
+
+/** An amount of a token. No line ever breaks inside its number. */
+export function Amount({ amount, token }: { amount: bigint; token: Token }): JSX.Element {
+  return <span class="amount">{formatAmount(amount, token)}</span>;
 }
 
 /** Names with their values. */

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { PHASES } from "../../src/netlist/known.ts";
+import { PHASES } from "../model/fields.ts";
 
 const [MODEL, TOOL, SUB, DONE] = [0, 1, 2, 3];
 const CENTRES = [

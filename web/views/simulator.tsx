@@ -1,53 +1,48 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { TabletError } from "../../src/errors.ts";
-import { formatCount, plural } from "../../src/format.ts";
-import { describeEnding } from "../../src/netlist/ending.ts";
-import { activeFields } from "../../src/netlist/pins.ts";
-import { formatLink } from "../model/link.ts";
+import { plural } from "../../src/format.ts";
+import { rulesOf } from "../../src/rules/compile.ts";
+import { tickAt } from "../../src/trace/trace.ts";
+import { go, state, update, writeAddress } from "../browser/store.ts";
+import { summarize } from "../model/explanation.ts";
+import { phaseField } from "../model/fields.ts";
 import { samplesOf } from "../model/samples.ts";
-import {
-  advance,
-  canAdvance,
-  comingTick,
-  endingSoFar,
-  observe,
-  onScript,
-  seek,
-  type Simulation,
-  startSimulation,
-} from "../model/simulation.ts";
+import { observe, seek, shownTick, type Simulation } from "../model/simulation.ts";
+import { changeSession, currentSession, startSession } from "../model/state.ts";
 import { Actions } from "./actions.tsx";
+import { Console } from "./console.tsx";
 import { downloadTrace } from "./download.ts";
 import { Gates, useTarget } from "./gates.tsx";
-import { useArrowKeys, useInterval, useTask } from "./hooks.ts";
+import { useTask } from "./hooks.ts";
 import { Observations } from "./observations.tsx";
-import { Button, Notice, Problem } from "./parts.tsx";
+import { Button, Problem } from "./parts.tsx";
+import { RuleList } from "./rules.tsx";
 import { StatePanel } from "./state.tsx";
-import { TabletFacts } from "./tablet-picker.tsx";
+import { TabletFacts, TabletPicker } from "./tablet-picker.tsx";
 import { TickTable } from "./tick-table.tsx";
+import { Transport } from "./transport.tsx";
+import { Welcome } from "./welcome.tsx";
 
-interface Props {
-  simulation: Simulation;
-  onChange: (simulation: Simulation) => void;
-}
+const change = (next: Simulation): void => update((it) => changeSession(it, next));
 
-/** A short session plays slowly enough to read; a long one is over in about this many milliseconds. */
-const PLAY_TIME = 16_000;
-const [FASTEST, SLOWEST] = [50, 900];
-const MAX_SPOKEN = 4;
-
-function SamplePicker({ simulation, onChange }: Props): JSX.Element {
-  const { tablet, sample, trace } = simulation;
+/** Chooses among the tablet's samples and every session that the visitor has made on it. */
+function SessionPicker({ simulation: { tablet, sample, trace } }: { simulation: Simulation }): JSX.Element {
+  const { sessions, route } = state.value;
   const samples = samplesOf(tablet);
-  const own = !sample && trace.ticks > 0;
+  const own = [...sessions].filter(([, it]) => it.tablet === tablet && !it.sample && it.trace.ticks > 0);
+  function choose(value: string): void {
+    if (sessions.has(value)) return go({ session: value });
+    const chosen = samples.find(({ id }) => id === value);
+    update((it) => startSession(it, chosen));
+  }
   return (
     <div class="field">
       <label for="session">Session</label>
       <select
         id="session"
-        value={sample?.id ?? (own ? "own" : "empty")}
-        onChange={({ currentTarget }) => onChange(startSimulation(tablet, samples[currentTarget.selectedIndex]))}
+        value={sample?.id ?? (trace.ticks > 0 ? route.session : "empty")}
+        onChange={({ currentTarget }) => choose(currentTarget.value)}
       >
         {samples.map(({ id, title }) => (
           <option key={id} value={id}>
@@ -55,100 +50,24 @@ function SamplePicker({ simulation, onChange }: Props): JSX.Element {
           </option>
         ))}
         <option value="empty">An empty session</option>
-        {own && <option value="own">Your own session</option>}
+        {own.map(([key, it], i) => (
+          <option key={key} value={key}>
+            Session {i + 1} ({plural(it.trace.ticks, "tick")})
+          </option>
+        ))}
       </select>
     </div>
   );
 }
 
-/** What is going on at this tick, or how the session ended. */
-function Caption({ simulation }: Pick<Props, "simulation">): JSX.Element {
-  const { tablet, trace, at, sample } = simulation;
-  const ending = endingSoFar(simulation);
-  if (ending) {
-    return (
-      <Notice tone={ending.kind === "finish" ? "good" : "warn"}>
-        The session {describeEnding(tablet, ending)} at tick {formatCount(ending.tick)}.
-      </Notice>
-    );
-  }
-  const set = activeFields(tablet.pins.outputs, comingTick(simulation).outputs);
-  const answer = `The tablet answers ${set.length > MAX_SPOKEN ? plural(set.length, "action") : set.join(", ") || "nothing"}.`;
-  let text = `${answer} ${at < trace.ticks ? "Step replaces the rest of the session." : "Set the observations, then Step."}`;
-  if (!canAdvance(simulation)) text = "The simulator holds no more ticks.";
-  else if (onScript(simulation)) text = sample?.beats[at][1] ?? answer;
-  return <p role="status">{text}</p>;
-}
-
-function Transport({ simulation, onChange }: Props): JSX.Element {
-  const { tablet, trace, at, sample } = simulation;
-  const [playing, setPlaying] = useState(false);
-  const recorded = onScript(simulation);
-  const more = canAdvance(simulation);
-  const delay = recorded ? Math.min(SLOWEST, Math.max(FASTEST, PLAY_TIME / trace.ticks)) : SLOWEST / 3;
-  useInterval(
-    () => {
-      const next = advance(simulation, Math.ceil((trace.ticks * FASTEST) / PLAY_TIME));
-      onChange(next);
-      if (!canAdvance(next)) setPlaying(false);
-    },
-    playing ? delay : undefined,
-  );
-  useLayoutEffect(() => setPlaying(false), [tablet, sample]);
-  // The recording has run out, or the user has changed a switch and wants to see what comes of it.
-  useLayoutEffect(() => {
-    if (!recorded) setPlaying(false);
-  }, [recorded]);
-  function go(next: Simulation): void {
-    setPlaying(false);
-    onChange(next);
-  }
-  function togglePlay(): void {
-    if (!playing && !more) onChange(seek(simulation, 0));
-    setPlaying(!playing);
-  }
-  useArrowKeys((by) => go(by > 0 ? advance(simulation) : seek(simulation, at - 1)));
-  return (
-    <div class="transport">
-      <div class="buttons" role="group" aria-label="Move through the session">
-        <Button onClick={() => go(seek(simulation, 0))} off={at === 0}>
-          Reset
-        </Button>
-        <Button onClick={() => go(seek(simulation, at - 1))} off={at === 0}>
-          Back
-        </Button>
-        <Button onClick={() => go(advance(simulation))} off={!more} primary>
-          Step
-        </Button>
-        <Button onClick={togglePlay}>{playing ? "Pause" : "Play"}</Button>
-      </div>
-      <div class="position">
-        <strong>{more ? `Tick ${formatCount(at)}` : "End"}</strong>
-        <input
-          type="range"
-          aria-label="Tick"
-          max={trace.ticks}
-          value={at}
-          onInput={({ currentTarget }) => go(seek(simulation, currentTarget.valueAsNumber))}
-        />
-      </div>
-      <div class="caption">
-        <Caption simulation={simulation} />
-      </div>
-    </div>
-  );
-}
-
-/** Steps a tablet by hand or through a sample. */
-export function Simulator({ simulation, picker, onChange }: Props & { picker: JSX.Element }): JSX.Element {
-  const { tablet, trace, at, sample } = simulation;
-  const tick = comingTick(simulation);
-  const [target, choose] = useTarget(tablet, tick);
+function Sharing({ simulation }: { simulation: Simulation }): JSX.Element {
+  const { tablet, trace, sample } = simulation;
   const [copied, setCopied] = useState<Simulation>();
   const sharing = useTask();
   const copyLink = (): void =>
     sharing.run(async () => {
-      history.replaceState(null, "", formatLink(simulation));
+      writeAddress();
+      if (location.hash === "") throw new TabletError("this is too much for a link; download the trace");
       try {
         await navigator.clipboard.writeText(location.href);
       } catch {
@@ -158,30 +77,73 @@ export function Simulator({ simulation, picker, onChange }: Props & { picker: JS
     });
   return (
     <>
-      <div class="setup">
-        <div class="row">
-          {picker}
-          <SamplePicker {...{ simulation, onChange }} />
-        </div>
-        <TabletFacts tablet={tablet} />
-      </div>
-      <Transport {...{ simulation, onChange }} />
-      <div class="bench">
-        <Observations
-          {...{ tablet, inputs: tick.inputs }}
-          onSet={(field, value) => onChange(observe(simulation, field, value))}
-        />
-        <StatePanel {...{ tablet, tick }} />
-        <Actions {...{ tablet, tick, target }} onChoose={choose} />
-        <Gates {...{ tablet, tick, target }} onChoose={choose} />
-      </div>
-      <TickTable {...{ tablet, trace, at }} dimFrom={at} onSeek={(to) => onChange(seek(simulation, to))}>
+      <div class="buttons sharing">
         <Button onClick={copyLink}>{copied === simulation ? "Link copied" : "Copy link"}</Button>
         <Button onClick={() => downloadTrace(sample?.id ?? "session", tablet, trace)} off={trace.ticks === 0}>
           Download trace
         </Button>
-      </TickTable>
+      </div>
       <Problem text={sharing.problem} />
+    </>
+  );
+}
+
+function firstStep({ tablet, sample }: Simulation): string {
+  if (tablet.rules) return "Type a command below, and see it granted or refused.";
+  return sample ? "Press Play to watch a session, or flip an observation." : "Flip an observation, then press Step.";
+}
+
+/** Runs a tablet on typed calls, on a sample, or on switches that are set by hand. */
+export function Simulator(): JSX.Element {
+  const simulation = currentSession(state.value);
+  const { tablet, trace } = simulation;
+  const shown = useMemo(() => shownTick(simulation), [simulation]);
+  const tick = tickAt(shown.trace, shown.at);
+  const [target, choose] = useTarget(tablet, tick);
+  const rules = rulesOf(tablet);
+  return (
+    <>
+      <Welcome title="An AI agent's rules, which anyone can check">
+        A <b>tablet</b> is an agent's rules, built into a small circuit. It answers each thing that the agent does, one{" "}
+        <b>tick</b> at a time. Stored on a blockchain, it lets anyone replay a session, and lets a job pay only if the
+        rules were kept. <mark>{firstStep(simulation)}</mark>
+      </Welcome>
+      <div class="setup">
+        <TabletPicker />
+        <SessionPicker simulation={simulation} />
+        <Sharing simulation={simulation} />
+      </div>
+      {rules && (
+        <>
+          <div class="playground">
+            <Console {...{ simulation, shown, rules }} />
+            <RuleList key={tablet.hash} rules={rules} applied={summarize(tablet, tick).rule} />
+          </div>
+          <Welcome title="Inside the tablet">
+            The same tick, as the circuit sees it: observations go in, actions come out, and the state is all that it
+            remembers.
+          </Welcome>
+        </>
+      )}
+      <div class="tick">
+        <Transport {...{ simulation, shown }} onChange={change} />
+        <div class={phaseField(tablet) ? "bench wide-state" : "bench"}>
+          <Observations
+            {...{ tablet, inputs: tick.inputs }}
+            onSet={(field, value) => change(observe(simulation, field, value))}
+          />
+          <StatePanel {...{ tablet, tick }} />
+          <Actions {...{ tablet, tick, target }} onChoose={choose} />
+          <Gates {...{ tablet, tick, target }} onChoose={choose} />
+          <TickTable
+            {...{ tablet, trace }}
+            at={shown.at}
+            dimFrom={shown.at}
+            onSeek={(to) => change(seek(simulation, to))}
+          />
+        </div>
+      </div>
+      <TabletFacts tablet={tablet} />
     </>
   );
 }

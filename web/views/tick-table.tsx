@@ -1,12 +1,13 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatCount, plural } from "../../src/format.ts";
 import { toHex } from "../../src/netlist/bits.ts";
-import { PHASES } from "../../src/netlist/known.ts";
 import { activeFields, readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { tickAt, type Trace } from "../../src/trace/trace.ts";
-import { phaseField } from "../model/glossary.ts";
+import { summarize } from "../model/explanation.ts";
+import { phaseField, valueName } from "../model/fields.ts";
+import { Answer } from "./explanation.tsx";
 import { Button, Card } from "./parts.tsx";
 
 interface Props {
@@ -17,7 +18,6 @@ interface Props {
   dimFrom?: number;
   isWrong?: (tick: number) => boolean;
   onSeek: (tick: number) => void;
-  children?: ComponentChildren;
 }
 
 /** Only one page of rows exists at a time, however long the session is. */
@@ -39,7 +39,7 @@ export function SetFields({ names, vector }: { names: readonly string[]; vector:
 }
 
 /** The ticks of a session, following the one that is shown. */
-export function TickTable({ tablet, trace, at, dimFrom = Infinity, isWrong, onSeek, children }: Props): JSX.Element {
+export function TickTable({ tablet, trace, at, dimFrom = Infinity, isWrong, onSeek }: Props): JSX.Element {
   const [turned, setTurned] = useState<{ at: number; trace: Trace; first: number }>();
   const scroller = useRef<HTMLDivElement>(null);
   const shown = Math.max(0, Math.min(at, trace.ticks - 1));
@@ -57,6 +57,7 @@ export function TickTable({ tablet, trace, at, dimFrom = Infinity, isWrong, onSe
   const rows = Array.from({ length: end - first }, (_, i) => first + i).map((index) => {
     const { state, inputs, newState, outputs } = tickAt(trace, index);
     const wrong = isWrong?.(index);
+    const summary = tablet.rules && summarize(tablet, { inputs, outputs });
     return (
       <tr
         key={index}
@@ -75,12 +76,10 @@ export function TickTable({ tablet, trace, at, dimFrom = Infinity, isWrong, onSe
           </button>
           {wrong && <span class="flag">✕ wrong</span>}
         </th>
-        {phase && <td class="phase">{PHASES[readField(phase, state)]}</td>}
-        <td>
-          <SetFields names={tablet.pins.inputs} vector={inputs} />
-        </td>
+        {phase && <td class="phase">{valueName(tablet, phase, readField(phase, state))}</td>}
+        <td>{summary ? summary.observed : <SetFields names={tablet.pins.inputs} vector={inputs} />}</td>
         <td class="acted">
-          <SetFields names={tablet.pins.outputs} vector={outputs} />
+          {summary ? <Answer summary={summary} /> : <SetFields names={tablet.pins.outputs} vector={outputs} />}
         </td>
         <td class="wide">
           <code class="hex">{toHex(newState)}</code>
@@ -89,7 +88,7 @@ export function TickTable({ tablet, trace, at, dimFrom = Infinity, isWrong, onSe
     );
   });
   return (
-    <Card title="Ticks" class="ticks" aside={children}>
+    <Card title="Ticks" class="ticks">
       <div class="scroller" ref={scroller}>
         <table>
           <thead>

@@ -18,16 +18,16 @@ const MAX_SEPARATE_SLOTS = 100;
 
 /** The whole session at a glance, as the trace tells it. It is a slider over the ticks. */
 export function Timeline({ tablet, trace, at, firstBadTick, onSeek }: Props): JSX.Element {
-  const { slots, lanes, omitted } = useMemo(() => timelineOf(tablet, trace), [tablet, trace]);
+  const { slots, rows, omitted } = useMemo(() => timelineOf(tablet, trace), [tablet, trace]);
   const marks = useMemo(() => {
     const gap = slots > MAX_SEPARATE_SLOTS ? 0 : 0.04;
-    return lanes.map(({ kind, marks: set }, row) => (
+    return rows.map(({ kind, marks: set }, row) => (
       <path
         class={kind}
         d={set.map((on, slot) => (on ? `M${slot + gap} ${row + 0.15}h${1 - 2 * gap}v.7h${2 * gap - 1}z` : "")).join("")}
       />
     ));
-  }, [lanes]);
+  }, [rows]);
   const span = (tick: number): Record<string, string> => ({
     left: `${(100 * tick) / trace.ticks}%`,
     width: `${100 / trace.ticks}%`,
@@ -46,7 +46,7 @@ export function Timeline({ tablet, trace, at, firstBadTick, onSeek }: Props): JS
   return (
     <div class="timeline">
       <ul aria-hidden="true">
-        {lanes.map(({ name, kind }) => (
+        {rows.map(({ name, kind }) => (
           <li class={kind}>{name}</li>
         ))}
       </ul>
@@ -62,7 +62,7 @@ export function Timeline({ tablet, trace, at, firstBadTick, onSeek }: Props): JS
         onPointerMove={point}
         onKeyDown={jump}
       >
-        <svg viewBox={`0 0 ${slots} ${Math.max(1, lanes.length)}`} preserveAspectRatio="none">
+        <svg viewBox={`0 0 ${slots} ${Math.max(1, rows.length)}`} preserveAspectRatio="none">
           {marks}
         </svg>
         {firstBadTick !== null && (

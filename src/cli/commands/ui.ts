@@ -16,7 +16,7 @@ export function register(command: Command): void {
     .action(async (options: Options) => {
       if (options.out === undefined) {
         const { url } = await servePage(options.port);
-        return report(options, { url }, `The simulator is at ${url} (Ctrl-C stops it)`);
+        return report(options, { url }, `The page is at ${url} (Ctrl-C stops it)`);
       }
       const page = await readPage();
       await writeFileWhole(options.out, page);

@@ -1,16 +1,17 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Contracts } from "../../src/chain/contracts.ts";
-import { stepOnChain } from "../../src/chain/processor.ts";
-import { locateTablet } from "../../src/chain/registry.ts";
-import { TabletError } from "../../src/errors.ts";
-import { toHex } from "../../src/netlist/bits.ts";
-import type { StepResult } from "../../src/netlist/step.ts";
-import { tickAt } from "../../src/trace/trace.ts";
-import { correctTick, type Inspection } from "../model/inspection.ts";
-import { useTask } from "./hooks.ts";
-import { Button, Facts, Notice, Problem } from "./parts.tsx";
-import { SetFields } from "./tick-table.tsx";
+import type { Contracts } from "../../../src/chain/contracts.ts";
+import { stepOnChain } from "../../../src/chain/processor.ts";
+import { locateTablet } from "../../../src/chain/registry.ts";
+import { TabletError } from "../../../src/errors.ts";
+import { toHex } from "../../../src/netlist/bits.ts";
+import type { StepResult } from "../../../src/netlist/step.ts";
+import { tickAt } from "../../../src/trace/trace.ts";
+import type { Inspection } from "../../model/inspection.ts";
+import { correctTick } from "../../model/simulation.ts";
+import { useTask } from "../hooks.ts";
+import { Button, Facts, Notice, Problem } from "../parts.tsx";
+import { SetFields } from "../tick-table.tsx";
 
 const same = (a: StepResult, b: StepResult): boolean =>
   toHex(a.outputs) === toHex(b.outputs) && toHex(a.newState) === toHex(b.newState);
@@ -21,7 +22,7 @@ export function ChainStep(props: { contracts: Contracts; inspection: Inspection;
   const { tablet, trace } = inspection;
   const [answer, setAnswer] = useState<StepResult>();
   const task = useTask();
-  const correct = correctTick(inspection, at);
+  const correct = correctTick(tablet, trace, at);
   const ask = (): void =>
     task.run(async () => {
       const location = await locateTablet(contracts, tablet.hash);
