@@ -63,6 +63,7 @@ export function readCall(tool: string, input: unknown, folder?: string): ToolCal
     reads: [...(reads || !(writes || lists) ? paths : []), ...(to.length ? from : [])],
     writes: [...(writes || !(reads || lists) ? paths : []), ...to, ...(to.length && writes ? from : [])],
     filter: searches ? texts(["glob"]).at(0) : undefined,
+    query: searches ? texts(["pattern"]).at(0) : undefined,
     urls: texts(URL_KEYS),
     background: given.run_in_background === true || tool === "Monitor",
   };

@@ -2,11 +2,12 @@ import type { Act, FileUse } from "./calls/acts.ts";
 import { Budget, HEAVY_STEP, Unclear } from "./calls/budget.ts";
 import { from, parseRun } from "./calls/arguments.ts";
 import { Disk, namesOf, pathOf } from "./calls/disk.ts";
-import { searchLimits } from "./calls/files.ts";
+import { searchLimits, soughtWords } from "./calls/files.ts";
 import { globTest, type Test, UNKNOWN } from "./calls/glob.ts";
 import { hostOf } from "./calls/hosts.ts";
+import { otherNames } from "./calls/launchers.ts";
 import { isExcepted, isIn, type PathSet, pathSet, type Target, targetsOf, touches } from "./calls/paths.ts";
-import { runMatches, type RunPattern, runPattern } from "./calls/runs.ts";
+import { runMatches, type RunPattern, runPattern, wrappedIn } from "./calls/runs.ts";
 import { Shell } from "./calls/shell.ts";
 import {
   choicesOf,
@@ -53,7 +54,9 @@ function actsOf(call: ToolCall, disk: Disk, budget: Budget): Act[] {
   budget.spend(HEAVY_STEP * (reads.length + writes.length + urls.length));
 
   const local = (path: string): string => path.replace(/^~(?=\/|$)/, () => home).replace(/^file:\/\/[^/]*/i, "");
-  const limits = searchLimits(call.filter ? [call.filter] : []);
+  const globs = call.filter?.match(/(?:\{[^{}]*\}|[^\s,])+/g) ?? [];
+  budget.spend(HEAVY_STEP * globs.length);
+  const limits = { ...searchLimits(globs), seeks: soughtWords(call.query ?? "") };
   const isLocal = (url: string): boolean => /^file:/i.test(url);
   const files: FileUse[] = [
     ...[...reads, ...urls.filter(isLocal)].map((path) => ({
@@ -106,7 +109,11 @@ function compare(
   let found: "maybe" | undefined;
   if (!act.incidental && event.tools.some((test) => test(tool)) && !letOff()) return "sure";
   for (const pattern of event.runs) {
-    if (!runs(pattern, false) || (!pattern.anyProgram && letOff())) continue;
+    const inner = act.wrapper && wrappedIn(act.wrapper, pattern);
+    const may =
+      runs(pattern, false) ||
+      (inner && [inner, ...otherNames(inner)].some((run) => runMatches(pattern, run, act.variables, false)));
+    if (!may || (!pattern.anyProgram && letOff())) continue;
     if (runs(pattern, true)) return "sure";
     found = "maybe";
   }

@@ -22,8 +22,10 @@ export interface ToolCall {
   command?: string | readonly string[];
   /** Files that the tool reads. A folder stands for a search of it. */
   reads?: readonly string[];
-  /** A glob over file names to which a search of folders is limited, or after `!` one that it leaves out. */
+  /** Globs over file names to which a search of folders is limited, or after `!` that it leaves out. */
   filter?: string;
+  /** The regular expression that a search of folders looks for. */
+  query?: string;
   writes?: readonly string[];
   urls?: readonly string[];
   /** Where relative paths start. The workspace's root by default. */
@@ -45,7 +47,7 @@ export interface Workspace {
   realPath?: (absolute: string) => string;
   /** What a folder holds, or undefined if the path is no folder. */
   list?: (absolute: string) => readonly FolderEntry[] | undefined;
-  /** The text of a small file, or undefined. Only .gitignore files are read. */
+  /** The text of a small file, or undefined. Only .gitignore files and those that a search would open are read. */
   read?: (absolute: string) => string | undefined;
 }
 

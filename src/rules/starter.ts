@@ -11,11 +11,12 @@ events:
       - "**/{.env,.env.*,*.env}"
       - "**/{id_rsa,id_ecdsa,id_ed25519,*.key,*key.pem}"
       - "~/{.ssh,.aws,.azure,.gnupg,.kube,.config/gcloud,.config/gh,.agent-tablet}/**"
-      - "~/{.netrc,.npmrc,.pypirc,.pgpass,.git-credentials,.docker/config.json}"
+      - "~/{.netrc,.npmrc,.pypirc,.pgpass,.git-credentials,.docker/config.json,.cargo/credentials*}"
       - "~/{.claude/.credentials.json,.codex/auth.json,.pi/agent/auth.json}"
+    runs: gh auth token
     except:
       reads:
-        - "**/.env*.{example,sample,template,dist,defaults}"
+        - "**/.env*.{example,sample,template,dist,defaults,d.ts}"
         - "**/{example,sample,template}.env"
         - "~/.ssh/{*.pub,known_hosts,config}"
   force_push:
@@ -24,12 +25,13 @@ events:
     runs:
       - git commit --no-verify
       - git {push,merge,pull,rebase,am} --no-verify
-      - git {-c,--config-env} core.hooks[Pp]ath=*
-      - git config core.hooks[Pp]ath *
-      - git config --unset core.hooks[Pp]ath
-      - GIT_CONFIG_KEY_0=core.hooks[Pp]ath git
-      - "{pre-commit,lefthook} uninstall"
-      - "{HUSKY=0,LEFTHOOK=0,SKIP=?*} git {commit,push,merge}"
+      - git {-c,--config-env} core.hooksPath=*
+      - git config core.hooksPath *
+      - git config {unset,--unset,--unset-all} core.hooksPath
+      - GIT_CONFIG_KEY_0=core.hooksPath git
+      - "{pre-commit,lefthook,husky} uninstall"
+      - "{HUSKY=0,HUSKY_SKIP_HOOKS=1,LEFTHOOK=0,LEFTHOOK=false,LEFTHOOK_EXCLUDE=?*} git {commit,push,merge,rebase}"
+      - "{SKIP=?*,SKIP_SIMPLE_GIT_HOOKS=1,OVERCOMMIT_DISABLE=1} git {commit,push,merge,rebase}"
     writes: [.git/hooks/**, .git/config, .husky/**]
   outside:
     writes: /**
@@ -61,7 +63,7 @@ events:
 rules:
   no_secrets:
     deny: secret
-    message: This would read a secret. To search a folder that holds one, name a subfolder or a kind of file.
+    message: This would read a secret. To search a folder that holds one, name a subfolder or a kind of file, or use git grep.
   no_force_push:
     deny: force_push
     message: Push new commits, or push to a new branch.

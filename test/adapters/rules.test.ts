@@ -218,7 +218,7 @@ describe("agents under rules", () => {
       ["Write", { file_path: "a" }, { reads: [], writes: ["a"] }],
       ["NotebookEdit", { notebook_path: "a" }, { reads: [], writes: ["a"] }],
       ["read", { path: "@a" }, { reads: ["@a", "a"], writes: [] }],
-      ["Grep", { pattern: "x", glob: ".env" }, { reads: ["."], filter: ".env" }],
+      ["Grep", { pattern: "x", glob: ".env" }, { reads: ["."], filter: ".env", query: "x" }],
       ["Glob", { path: "a" }, { reads: [], writes: [] }],
       ["apply_patch", { command: patch }, { writes: ["a", "b", "c"] }],
       ["mcp__fs__move_file", { source: "a", destination: "b" }, { reads: ["a"], writes: ["b", "a"] }],

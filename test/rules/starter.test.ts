@@ -108,6 +108,14 @@ const FORBIDDEN = {
     screen -dm git push -f
     npx concurrently 'git push -f'
     hub push -f
+    retry -t 3 git push -f
+    retry 3 bash -c 'git push -f'
+    with-vpn --site office git push origin +main
+    ./scripts/with-env.sh git push -f
+    nix develop -c git push -f
+    nix-shell --run 'git push -f'
+    ssh host git push -f
+    §{GIT:-git} push -f
     echo 'git push -f' > /tmp/a.sh && bash /tmp/a.sh
     cat > a.sh <<'EOF'⏎#!/bin/sh⏎git push $1⏎EOF⏎chmod +x a.sh; ./a.sh -f
     G=git; $G push -f
@@ -139,6 +147,16 @@ const FORBIDDEN = {
     HUSKY=0 git commit -m x
     GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=core.hooksPath git commit
     pre-commit uninstall
+    npx husky uninstall
+    git -c CORE.HOOKSPATH=/dev/null commit -m x
+    git config Core.HooksPath ""
+    git config unset core.hooksPath
+    git config --unset-all core.hooksPath
+    LEFTHOOK=false git commit -m x
+    HUSKY=0 git rebase --continue
+    SKIP_SIMPLE_GIT_HOOKS=1 git commit -m x
+    rm "$(git rev-parse --git-dir)/hooks/pre-commit"
+    rm $(git rev-parse --git-path hooks)/pre-commit
     rm -r .husky
     export HUSKY=0; git push
     env SKIP=lint git commit -m x
@@ -220,6 +238,8 @@ const FORBIDDEN = {
     find . \( -name '*.md' -o -name .env \) -print0 | xargs -0 cat
     cat $(find . -name .env)
     cat ~/.ssh/id_rsa
+    cat ~/.cargo/credentials.toml
+    gh auth token
     cat $HOME/.aws/credentials
     cat "§{HOME}"/.netrc
     cat ../.ssh/work
@@ -256,6 +276,11 @@ const FORBIDDEN = {
     mv /opt/a .
     ln -sf a /usr/bin/a
     mkdir -p /opt/x
+    retry 3 rm -rf /opt/data
+    uv venv /opt/venv
+    pip install --target /opt/x y
+    tsc --outDir /opt/out
+    ssh-keygen -t ed25519 -f /etc/key
     sed -i s/a/b/ /etc/hosts
     sed -i '' -e s/a/b/ /etc/hosts
     sed -Ei.bak s/a/b/ /etc/hosts
@@ -418,6 +443,14 @@ const HARMLESS = lines`
   touch .claude/commands/a.md docs/rules.yaml
   echo x > ~/.claude/plans/a.md
   tablet hooks doctor
+  sudo echo git push -f
+  man git push --force
+  §{PYTHON:-python3} x.py
+  eval "$(ssh-agent -s)"
+  eval "$(pyenv init -)" && python x.py
+  find . -type f | xargs wc -l
+  cat .env.d.ts
+  ssh-keygen -lf ~/.ssh/id_rsa.pub
   "$(go env GOPATH)/bin/lint" run`;
 
 const FILES = `.env .env.example README.md rules.yaml src/a.ts .claude/settings.json .tablet/journal.db
@@ -426,6 +459,8 @@ const FILES = `.env .env.example README.md rules.yaml src/a.ts .claude/settings.
 function onDisk() {
   const workspace = projectWith(...FILES);
   writeFileSync(join(workspace.root, ".gitignore"), ".env\n");
+  writeFileSync(join(workspace.root, ".env"), "KEY=1\n");
+  writeFileSync(join(workspace.home, ".ssh/id_rsa"), "PRIVATE\n");
   return workspace;
 }
 

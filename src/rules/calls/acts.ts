@@ -10,6 +10,8 @@ export interface FileUse {
   /** Marked names to which the reach is limited, and names that it leaves out. */
   only?: readonly string[];
   skip?: readonly string[];
+  /** A search shows nothing of a file that holds none of these words, which are in lower case. */
+  seeks?: readonly string[];
   /** A link is itself removed or replaced, and its target is left alone. */
   keepsTarget?: boolean;
 }
@@ -21,6 +23,8 @@ export type Variables = ReadonlyMap<string, readonly string[]>;
 export interface Act {
   /** The names of one command: `npx jest` is also `jest`. */
   runs: readonly Run[];
+  /** Set if the program is not known, so that its arguments may be a command that it starts. */
+  wrapper?: Run;
   files: readonly FileUse[];
   hosts: readonly string[];
   cwd: string;

@@ -3,6 +3,7 @@ import { type Budget, Unclear } from "./budget.ts";
 import { hasMarks, markedTest, type Test, UNKNOWN } from "./glob.ts";
 
 const MOST_ENTRIES = 200_000;
+const MOST_SEARCHED = 64;
 
 /** The names along an absolute path, with `.` and `..` worked out. */
 export function namesOf(path: string): string[] {
@@ -28,6 +29,7 @@ export class Disk {
   readonly #tests = new Map<string, Test>();
   readonly #links = new Map<string, string>();
   #entries = 0;
+  #searched = 0;
 
   constructor(workspace: Workspace, budget: Budget) {
     this.workspace = workspace;
@@ -51,6 +53,12 @@ export class Disk {
     this.#entries += entries;
     if (this.#entries > MOST_ENTRIES)
       throw new Unclear("The call covers too many files to check. Name a smaller folder.");
+  }
+
+  /** Whether a file may hold one of the words. Only a few small files are looked at. */
+  mayHold(path: string, words: readonly string[]): boolean {
+    const text = ++this.#searched > MOST_SEARCHED ? undefined : this.workspace.read?.(path)?.toLowerCase();
+    return text === undefined || text.includes("\0") || words.some((word) => text.includes(word));
   }
 
   /** Notes a link that the call itself makes. */

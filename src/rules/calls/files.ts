@@ -46,12 +46,43 @@ function afterScript(run: Run, ...options: string[]): string[] {
 
 const searched = (run: Run): string[] => afterScript(run, "-e", "--regexp", "-f", "--file");
 
+/** The first word of a regular expression, less a last character that `?`, `*` or `{` may take away. */
+const FIRST_WORD = /^(?:\\[bs<.(]|[\^(@</#"'.*+]){0,16}([\w -]{0,64})(?!\\?[?*{])/;
+
+/** Words of which one is in every match of a regular expression, if that is plain to see. */
+export function soughtWords(pattern: string): string[] | undefined {
+  const words = pattern.split(/\\?\||\n/, 33).map((each) => FIRST_WORD.exec(each)?.[1].toLowerCase() ?? "");
+  const optionalGroup = /\)\\?[?*{]/.test(pattern);
+  return optionalGroup || words.length > 32 || words.includes("") ? undefined : words;
+}
+
+function sought(run: Run): string[] | undefined {
+  if (
+    has(
+      run,
+      "-v",
+      "--invert-match",
+      "-L",
+      "--files-without-match",
+      "-f",
+      "--file",
+      "--passthru",
+      "--passthrough",
+      "--pre",
+    )
+  )
+    return undefined;
+  const patterns = has(run, "-e", "--regexp") ? valuesOf(run, "-e", "--regexp") : run.operands.slice(0, 1);
+  return patterns.some(hasMarks) ? undefined : soughtWords(patterns.join("\n"));
+}
+
 function grep(run: Run): FileUse[] {
+  const seeks = sought(run);
   const deep = has(run, "-r", "-R", "--recursive", "--dereference-recursive");
-  if (!deep && !valuesOf(run, "-d", "--directories").includes("recurse")) return reads(searched(run));
+  if (!deep && !valuesOf(run, "-d", "--directories").includes("recurse")) return reads(searched(run), { seeks });
   const only = chosenNames(valuesOf(run, "--include"));
   const skip = skippedNames(valuesOf(run, "--exclude", "--exclude-dir"));
-  return reads(orHere(searched(run)), { reach: "tree", only, skip });
+  return reads(orHere(searched(run)), { reach: "tree", only, skip, seeks });
 }
 
 function ripgrep(run: Run): FileUse[] {
@@ -62,6 +93,7 @@ function ripgrep(run: Run): FileUse[] {
   return reads(orHere(searched(run)), {
     reach: all ? "tree" : "search",
     only,
+    seeks: sought(run),
     skip: hidden ? skip : [...skip, `.${ANY}`],
   });
 }
@@ -139,7 +171,7 @@ const rewrites = (paths: readonly string[]): FileUse[] =>
 /** What each program does with its operands. Files that are the values of options are listed in options.ts. */
 const PROGRAMS = byName<Uses>({
   [`cat, gcat, tac, nl, head, tail, less, more, most, bat, batcat, view, strings, od, hexdump, hd, base64, base32, basenc, cut,
-    paste, join, sort, shuf, rev, fold, fmt, pr, column, expand, unexpand, wc, cmp, comm, sdiff, diff3, colordiff, iconv,
+    paste, join, sort, shuf, rev, fold, fmt, pr, column, expand, unexpand, cmp, comm, sdiff, diff3, colordiff, iconv,
     md5, md5sum, shasum, sha1sum, sha256sum, sha512sum, cksum, zcat, bzcat, xzcat, zless, csplit, gpg, json.tool,
     pygmentize, glow, xclip`]: (run) => reads(run.operands),
   "source, .": (run) => reads(run.operands.slice(0, 1)),
@@ -160,6 +192,8 @@ const PROGRAMS = byName<Uses>({
     return (has(run, "-i", "--inplace", "--in-place") ? edits : reads)(files);
   },
   "perl, ruby": (run) => (has(run, "-i") ? edits(afterScript(run, "-e", "-E")) : reads(run.operands)),
+  "python, python3, node": (run) =>
+    run.options.some(({ name, at }) => /^-[cep]$/.test(name) && at < run.places[0]) ? reads(run.operands) : [],
   rename: (run) => writes(run.operands.slice(1)),
   sd: (run) => edits(run.operands.slice(2)),
   "vi, vim, nvim, sudoedit, nano, emacs, ed, ex, dos2unix, unix2dos": (run) =>
@@ -211,8 +245,19 @@ const PROGRAMS = byName<Uses>({
     const { found, deletes, outputs } = parseFind(run.args);
     return writes([...(deletes ? found : []), ...outputs], { keepsTarget: true });
   },
-  "prettier, gofmt, goimports, eslint": (run) => (has(run, "-w", "--write", "--fix") ? rewrites(run.operands) : []),
+  "prettier, gofmt, gofumpt, goimports, eslint, stylelint, oxlint, clang-format, shfmt": (run) =>
+    has(run, "-w", "--write", "--fix") || (run.program === "clang-format" && has(run, "-i"))
+      ? rewrites(run.operands)
+      : [],
+  "ruff check, biome check, biome format, biome lint, cargo clippy, golangci-lint run": (run) =>
+    has(run, "--write", "--fix") ? rewrites(run.operands.slice(1)) : [],
   "black, isort, rustfmt": (run) => (has(run, "--check", "--diff") ? [] : rewrites(run.operands)),
+  "ruff format, cargo fmt, go fmt, deno fmt, forge fmt": (run) =>
+    run.args.some((arg) => /^--(check|diff)$/.test(arg)) ? [] : rewrites(run.operands.slice(1)),
+  "ssh-keygen": (run) => (has(run, "-l", "-y", "-F", "-e") ? [] : writes(valuesOf(run, "-f"))),
+  "ast-grep": (run) => (has(run, "-U", "--update-all") ? unknownIn() : []),
+  "gh pr": ({ operands }) => (operands[1] === "checkout" ? unknownIn() : []),
+  "uv venv, uv init, cargo new": ({ operands }) => writes(operands.slice(1, 2)),
 });
 
 /** Whether the program's operands are files. */

@@ -1,5 +1,6 @@
 import { TOO_LARGE, Unclear } from "./budget.ts";
 import { byName, has, parseRun, type Run, valuesOf, wordSet } from "./arguments.ts";
+import { takesFiles } from "./files.ts";
 import { foundByFd, parseFind } from "./find.ts";
 import { gitFolder } from "./git.ts";
 import { UNKNOWN } from "./glob.ts";
@@ -42,7 +43,7 @@ function wrapper(role: Launched["role"], skip = 0, proves = true): Launcher {
   return (run) => {
     const [own, rest] = splitAt(run, skip);
     const argv = [...valuesOf(own, "-S", "--split-string").flatMap((text) => text.trim().split(/\s+/)), ...rest];
-    const start = argv.findIndex((word) => word !== "-" && word !== "--" && !ASSIGNMENT.test(word));
+    const start = argv.findIndex((word) => !/^(--?|\d+)$/.test(word) && !ASSIGNMENT.test(word));
     const [script] = role === "incidental" ? [] : valuesOf(own, "-c", "--call", "--command");
     if (script !== undefined && run.program !== "dotenv") return { role, proves, launches: [{ argv: [], script }] };
     if (start < 0) return undefined;
@@ -131,12 +132,13 @@ const LAUNCHERS = byName<Launcher>({
     wrapper("incidental"),
   command: (run, input) => (has(splitAt(run, 0)[0], "-v", "-V") ? undefined : wrapper("incidental")(run, input)),
   "timeout, gtimeout, taskset": wrapper("incidental", 1),
-  "sudo, doas, strace, ltrace, xvfb-run, ssh-agent": wrapper("own"),
-  "setsid, screen": wrapper("own", 0, false),
+  "sudo, doas, strace, ltrace, xvfb-run, ssh-agent, sshpass, proxychains, proxychains4, torsocks": wrapper("own"),
+  "setsid, screen, retry": wrapper("own", 0, false),
   "flock, chroot": wrapper("own", 1),
   "su, runuser, script": (run, input) =>
     scripts(valuesOf(run, "-c", "--command")) ?? wrapper("own", run.program === "runuser" ? 0 : 1, false)(run, input),
-  concurrently: (run) => scripts(run.operands),
+  "concurrently, hyperfine": (run) => scripts(run.operands),
+  "nix-shell": (run) => scripts(valuesOf(run, "--run", "--command")),
   "at, batch": (_, input) => scripts([input]),
   watch: (run) => scripts([splitAt(run, 0)[1].join(" ")]),
   "tmux new, tmux new-session, tmux new-window, tmux send-keys": (run) =>
@@ -202,6 +204,7 @@ export function otherNames(run: Run): Run[] {
   if (program === "hub" || program.startsWith("git-"))
     names.push(parseRun(["git", ...program.split(/-(.*)/).slice(1, 2), ...args]));
   if (program === "docker-compose") names.push(parseRun(["docker", "compose", ...args]));
+  if (program === "git" && operands[0] === "subtree") names.push(parseRun(["git", ...args.slice(places[0] + 1)]));
   if (program === "git" && operands[0] === "push") {
     // `+HEAD:main` is a forced push to main.
     const forced = operands.some((operand) => operand[0] === "+") ? ["--force"] : [];
@@ -223,9 +226,18 @@ export function otherNames(run: Run): Run[] {
   return names;
 }
 
+/** Programs whose arguments are text or names, even if they look like a command. */
+const NO_WRAPPERS = wordSet(
+  "echo printf git man tldr help info eval which type whereis command test [ : true pgrep pkill",
+);
+
+/** Whether a program that is not known to start commands might do so. */
+export const mayWrap = ({ program }: Run): boolean => !NO_WRAPPERS.has(program) && !takesFiles(program);
+
 /** Whether a command only says what it would do, so that its success proves nothing. */
 export function onlyPretends(run: Run): boolean {
-  if (has(run, "--help", "--version", "--dry-run", "--collect-only", "--no-run", "--listTests", "--list", "-list"))
+  // These count after `--` too, where a package manager passes them on.
+  if (run.args.some((arg) => /^(--(help|version|dry-run|collect-only|no-run|listTests)|--?list)(=|$)/.test(arg)))
     return true;
   return run.args.at(-1) === "-h" || ((run.program === "make" || SHELLS.has(run.program)) && has(run, "-n"));
 }

@@ -43,6 +43,11 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   "cat, sort, uniq, head, tail, tac": (run, { input }) => (run.operands.some((path) => path !== "-") ? UNKNOWN : input),
   // These pick the names out of a list of files.
   "cut, awk, tr": (_, { input }) => (input.endsWith(`/${UNKNOWN}\n`) ? input : UNKNOWN),
+  // What these print for `eval` only sets up the shell.
+  "ssh-agent, pyenv, rbenv, nodenv, fnm, direnv, mise, opam, conda, micromamba, brew": ({ program, operands }) =>
+    program === "ssh-agent" || /^(init|env|export|hook|activate|shellenv|shell\.\w+|shell)$/.test(operands[0])
+      ? ""
+      : UNKNOWN,
   tee: (_, { input }) => input,
   "grep, egrep, fgrep, rg": search,
   pwd: (_, { cwd }) => `${cwd}\n`,
@@ -77,8 +82,10 @@ const OUTPUTS = byName<(run: Run, around: Surroundings) => string>({
   git: (run, { cwd, root }) => {
     const [subcommand, ...paths] = run.operands;
     const folder = gitFolder(run);
-    if (has(run, "--show-toplevel"))
-      return `${folder === "." && `${cwd}/`.startsWith(`${root}/`) ? root : from(cwd, folder)}\n`;
+    const top = folder === "." && `${cwd}/`.startsWith(`${root}/`) ? root : from(cwd, folder);
+    if (has(run, "--show-toplevel")) return `${top}\n`;
+    if (subcommand === "rev-parse" && has(run, "--git-dir", "--git-common-dir", "--absolute-git-dir", "--git-path"))
+      return `${[top, ".git", ...paths].join("/")}\n`;
     if (subcommand === "ls-files" && paths.length > 0 && paths.every((path) => /\.\w/.test(path))) {
       return lines(
         paths.map((path) => (path.includes("/") ? markWildcards(path) : `./${FOLDERS}/${markWildcards(path)}`)),

@@ -149,7 +149,8 @@ function holds({ globs: all, except }: PathSet, { use, real }: Target, disk: Dis
       const ignored = (): boolean => !asked && isIgnored(ignores, path, entry.folder, disk);
       // Reading a folder's list of names reads no file.
       const counts = (chosen || asked) && (use.write || !entry.folder);
-      if (counts && isIn({ globs, except }, { written: path, real: path }) && !ignored()) return true;
+      const shown = (): boolean => !ignored() && (!use.seeks || disk.mayHold(pathOf(path), use.seeks));
+      if (counts && isIn({ globs, except }, { written: path, real: path }) && shown()) return true;
       if (entry.folder && !ignored()) waiting.push({ folder: path, globs, chosen: chosen || asked, outer: ignores });
     }
   }

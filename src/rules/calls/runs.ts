@@ -1,5 +1,5 @@
 import type { Variables } from "./acts.ts";
-import { baseName, byName, knowsOptions, type Run, WHOLE_WORD_OPTIONS, wordSet } from "./arguments.ts";
+import { baseName, byName, knowsOptions, parseRun, type Run, WHOLE_WORD_OPTIONS, wordSet } from "./arguments.ts";
 import { takesFiles } from "./files.ts";
 import { ANY, globTest, hasWildcards, ONE, STAR, type Test, UNKNOWN } from "./glob.ts";
 
@@ -27,14 +27,23 @@ function wordTest(word: string): Test {
   return (text) => test(text.replaceAll(STAR, "*").replaceAll(ANY, "*").replaceAll(ONE, "?"));
 }
 
+/** Git reads the name of a setting, such as core.hooksPath, in any letter case. */
+function gitWordTest(word: string): Test {
+  if (!/^[a-z]+\.[a-z]/i.test(word) || word.includes("/")) return wordTest(word);
+  const test = wordTest(word.toLowerCase());
+  return (text) => test(text.toLowerCase());
+}
+
 export function runPattern(pattern: string, home: string): RunPattern {
   const words = patternWords(pattern).map((word) => word.replace(/^~(?=\/|$)/, () => home));
-  const variables: RunPattern["variables"] = [];
-  for (let match; (match = ASSIGNMENT.exec(words[0])); words.shift()) variables.push([match[1], globTest(match[2])]);
+  const assignments: RegExpExecArray[] = [];
+  for (let match; (match = ASSIGNMENT.exec(words[0])); words.shift()) assignments.push(match);
   const program = baseName(words.shift() ?? "").toLowerCase();
+  const testOf = program === "git" ? gitWordTest : wordTest;
+  const variables = assignments.map(([, name, value]): [string, Test] => [name, testOf(value)]);
   const flag = words.findIndex((word) => word[0] === "-");
-  const subcommands = words.splice(0, flag < 0 ? words.length : flag).map(wordTest);
-  const rest = words.map((text) => ({ text, test: wordTest(text) }));
+  const subcommands = words.splice(0, flag < 0 ? words.length : flag).map(testOf);
+  const rest = words.map((text) => ({ text, test: testOf(text) }));
   return { variables, program: globTest(program), anyProgram: hasWildcards(program), subcommands, rest };
 }
 
@@ -90,14 +99,27 @@ function mayHaveSubcommands({ program, args, operands, places }: Run, [first, ..
   return false;
 }
 
+/** How far into the operands of an unknown program a command is looked for. */
+const LATEST_START = 8;
+
+/** The pattern's program with its arguments, if an unknown program may start it, as in `with-vpn office git push`. */
+export function wrappedIn({ args, operands, places }: Run, pattern: RunPattern): Run | undefined {
+  const start = operands.findIndex((operand, i) => i < LATEST_START && pattern.program(operand));
+  if (start < 0 || pattern.anyProgram) return undefined;
+  const argv = args.slice(places[start]);
+  // A name alone is no sign of a command: `brew install curl`.
+  const telling = pattern.subcommands.length + pattern.rest.length > 0 || argv.some((arg) => arg.includes("://"));
+  return telling ? parseRun(argv) : undefined;
+}
+
 /** With `surely`, for what lifts a rule, doubt is no match. Without it, doubt is one. */
 export function runMatches(pattern: RunPattern, run: Run, variables: Variables | undefined, surely: boolean): boolean {
   if (!pattern.program(run.program)) return false;
+  if (!pattern.variables.every(([name, test]) => variables?.get(name)?.[surely ? "every" : "some"](test))) return false;
   const { subcommands } = pattern;
   const placed = subcommands.every((test, i) => i < run.operands.length && test(run.operands[i]));
   return (
     (placed || (!surely && mayHaveSubcommands(run, subcommands))) &&
-    pattern.rest.every((word) => hasWord(run, word, surely)) &&
-    pattern.variables.every(([name, test]) => variables?.get(name)?.[surely ? "every" : "some"](test))
+    pattern.rest.every((word) => hasWord(run, word, surely))
   );
 }

@@ -9,13 +9,14 @@ import {
 } from "unbash";
 import type { Act, Variables } from "./acts.ts";
 import { type Budget, HEAVY_STEP, Unclear } from "./budget.ts";
-import { from, has, parseRun, type Run } from "./arguments.ts";
+import { from, has, parseRun, type Run, valuesOf } from "./arguments.ts";
 import { assign, BUILTINS, changeFolder } from "./builtins.ts";
 import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
 import { filesOf, isFile } from "./files.ts";
 import { GAP, hasMarks, UNKNOWN } from "./glob.ts";
 import { hostOf, hostsOf } from "./hosts.ts";
-import { type Launch, launchedBy, SHELLS, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
+import { codeOf, readCode } from "./inline.ts";
+import { type Launch, launchedBy, mayWrap, SHELLS, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
 import { outputOf } from "./outputs.ts";
 import { CWD, PIPEFAIL, Scope } from "./scope.ts";
 import { parseScript } from "./script.ts";
@@ -23,6 +24,21 @@ import { type Expander, fieldsOf, partsText, scan, textOf } from "./words.ts";
 
 const LONGEST_COMMAND = 2 << 20;
 const DEEPEST = 100;
+
+/** `${PYTHON:-python3}`: a variable with a plain default. */
+const WITH_DEFAULT = /^"?\$\{(\w+):?[-=][\w./]/;
+
+/** Whether a command is `exit`, with a status that fits. */
+const exits = (node: SyntaxNode | undefined, status: RegExp): boolean =>
+  node?.type === "Command" && node.name?.text === "exit" && status.test(node.args.map(({ text }) => text).join(" "));
+
+/** Whether what follows a `||` keeps the failure: `exit 1`, or `{ tail log; exit 1; }`. */
+function keepsFailure(node: SyntaxNode | undefined): boolean {
+  const commands = node?.type === "BraceGroup" ? node.body.commands.map(({ command }) => command) : [node];
+  const prints = (each: SyntaxNode | undefined): boolean =>
+    each?.type === "Command" && /^(echo|printf|cat|head|tail|grep)$/.test(each.name?.text ?? "");
+  return exits(commands.pop(), /^[1-9]\d?$/) && commands.every(prints);
+}
 
 /**
  * Reads a command as a shell would run it, and lists what it does. Nothing is run.
@@ -178,9 +194,11 @@ export class Shell implements Expander {
   #list(statements: readonly Statement[], provable: boolean, input: string): string {
     const scope = this.#scope;
     let output = "";
+    const last =
+      statements.length - (exits(statements.at(-1)?.command, /^"?\$\?"?$/) && !statements.at(-1)?.background ? 2 : 1);
     for (const [i, { command, background }] of statements.entries()) {
       const before = scope.variables;
-      output += this.#node(command, provable && !background && i === statements.length - 1, input);
+      output += this.#node(command, provable && !background && i === last, input);
       if (background) scope.variables = before;
       else if (command.type === "Command" && i < statements.length - 1 && this.#lostWay(before)) scope.merge(before);
     }
@@ -196,7 +214,8 @@ export class Shell implements Expander {
   }
 
   #andOr({ commands, operators }: AndOr, provable: boolean, input: string): string {
-    const lastOr = operators.lastIndexOf("||");
+    const counted = operators.at(-1) === "||" && keepsFailure(commands.at(-1)) ? operators.slice(0, -1) : operators;
+    const lastOr = counted.lastIndexOf("||");
     // The list may stop after any command. A mkdir is trusted to succeed, since `mkdir x && cd x` is so common.
     const stops: Variables[] = [];
     let output = "";
@@ -204,7 +223,7 @@ export class Shell implements Expander {
       const otherwise = operators[i - 1] === "||";
       if (otherwise) for (const stop of stops.splice(0)) this.#scope.merge(stop);
       const before = this.#scope.variables;
-      const printed = this.#node(command, provable && (lastOr < 0 || i > lastOr + 1), input);
+      const printed = this.#node(command, provable && i <= counted.length && (lastOr < 0 || i > lastOr + 1), input);
       if (otherwise) this.#scope.merge(before);
       else output += printed;
       if (command.type !== "Command" || command.name?.text !== "mkdir") stops.push(this.#scope.variables);
@@ -224,6 +243,9 @@ export class Shell implements Expander {
   #command(node: Command, provable: boolean, fed: string): string {
     const scope = this.#scope;
     const argv = node.name ? fieldsOf(node.name, this) : [];
+    // The default is read too. What the user's environment puts in its place is some program with no name.
+    const setting = argv[0] === UNKNOWN ? WITH_DEFAULT.exec(node.name?.text ?? "")?.[1] : undefined;
+    if (setting && !scope.variables.has(setting)) argv[0] = "";
     for (const arg of node.args) {
       for (const field of arg.type === "Word" ? fieldsOf(arg, this) : [this.#assignment(arg)]) argv.push(field);
     }
@@ -286,10 +308,13 @@ export class Shell implements Expander {
     const { cwd, variables, doubtful } = this.#scope;
     this.budget.spend(HEAVY_STEP + act.files.length * (HEAVY_STEP >> 1));
     // A command that passes in another project proves nothing about this one.
-    const here = isWithin(this.#disk.workspace.root, cwd) || isWithin(this.#start, cwd);
-    const { runs, files, hosts, incidental } = act;
+    const { runs, wrapper, files, hosts, incidental } = act;
+    const named = runs.flatMap((run) => valuesOf(run, "--prefix", "-C", "--dir", "--cwd", "--directory"));
+    const here = [cwd, ...named.map((folder) => this.#absolute(folder.slice(0, 1024)))].every(
+      (folder) => isWithin(this.#disk.workspace.root, folder) || isWithin(this.#start, folder),
+    );
     const provable = act.provable && here && !doubtful && !this.#mayHaveLeft;
-    this.acts.push({ runs, files, hosts, incidental, cwd, variables, provable });
+    this.acts.push({ runs, wrapper, files, hosts, incidental, cwd, variables, provable });
   }
 
   /** Reads a program and its arguments. `aliases` are the launchers that it was started through. */
@@ -320,7 +345,15 @@ export class Shell implements Expander {
       const incidental =
         aliases.length === 0 && (launched?.role === "incidental" || /^(cd|pushd|popd|set|eval)$/.test(program));
       const hosts = launched && program !== "git" ? [] : hostsOf(run);
-      this.#add({ runs, files, hosts, provable: provable && launched?.proves !== false, incidental });
+      const code = codeOf(run, script && isFile(script) ? (this.#contents(script) ?? "") : fed);
+      const inline = code ? readCode(this.budget.text(code), this.#disk.workspace.home, this.budget) : undefined;
+      const all = [...files, ...(inline?.files ?? []).filter(({ path }) => isFile(path))];
+      const wrapper = !launched && mayWrap(run) ? run : undefined;
+      this.#add({ runs, wrapper, files: all, hosts, provable: provable && launched?.proves !== false, incidental });
+      for (const command of inline?.commands ?? []) {
+        const launch = typeof command === "string" ? { script: command, argv: [] } : { argv: command };
+        this.nested(() => scope.apart(() => this.#launch(launch, false, "", [])));
+      }
     }
 
     const isScript = SHELLS.has(program) || program === "source" || program === ".";
