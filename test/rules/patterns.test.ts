@@ -299,6 +299,7 @@ describe("paths", () => {
       [
         ...lines`
           grep -rn TODO .
+          grep -rn /api/users .
           grep -rE '^import .* from|useState' .
           grep -rE '\b(TODO|FIXME)\b' .
           grep -r -e '<Button' -e '\.then(' .

@@ -47,7 +47,7 @@ function afterScript(run: Run, ...options: string[]): string[] {
 const searched = (run: Run): string[] => afterScript(run, "-e", "--regexp", "-f", "--file");
 
 /** The first word of a regular expression, less a last character that `?`, `*` or `{` may take away. */
-const FIRST_WORD = /^(?:\\[bs<.(]|[\^(@</#"'.*+]){0,16}([\w -]{0,64})(?!\\?[?*{])/;
+const FIRST_WORD = /^(?:\\[bs<.(]|[\^(@</#"'.*+]){0,16}([\w /=:,-]{0,64})(?!\\?[?*{])/;
 
 /** Words of which one is in every match of a regular expression, if that is plain to see. */
 export function soughtWords(pattern: string): string[] | undefined {
