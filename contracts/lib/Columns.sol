@@ -6,15 +6,9 @@ import {ITraceErrors} from "../interfaces/IRegistry.sol";
 /// @title Moves the columns of a page about in memory
 /// @dev Columns of `width` bytes lie end to end, so a word loaded from a short one ends in its neighbours. Those bits
 /// stay in lanes that hold no tick, and callers mask them. A loop costs more than a copy, so the busiest loops take
-/// four columns at a time. They run up to three columns past the end, into the room that `reserve` leaves.
+/// four columns at a time. They run up to three columns past the end, so every region must be followed by `SLACK`.
 library Columns {
-    /// @notice Memory for `size` bytes and four words more. It is not cleared.
-    function reserve(uint256 size) internal pure returns (uint256 start) {
-        assembly ("memory-safe") {
-            start := mload(0x40)
-            mstore(0x40, and(add(add(start, size), 159), not(31)))
-        }
-    }
+    uint256 internal constant SLACK = 128;
 
     function clear(uint256 start, uint256 size) internal pure {
         assembly ("memory-safe") {
@@ -99,7 +93,27 @@ library Columns {
         }
     }
 
-    /// @notice The same, one lane later, with a byte of `carry` in the first lane: the state before each tick.
+    /// @notice The same, one lane later, with zero in the first lane: the state before each tick.
+    function spreadFromZero(uint256 to, uint256 column, uint256 count, uint256 width) internal pure {
+        assembly ("memory-safe") {
+            for {
+                let end := add(to, shl(5, count))
+            } lt(to, end) {
+                to := add(to, 128)
+            } {
+                mstore(to, shr(1, mload(column)))
+                column := add(column, width)
+                mstore(add(to, 32), shr(1, mload(column)))
+                column := add(column, width)
+                mstore(add(to, 64), shr(1, mload(column)))
+                column := add(column, width)
+                mstore(add(to, 96), shr(1, mload(column)))
+                column := add(column, width)
+            }
+        }
+    }
+
+    /// @notice The same, with a byte of `carry` in the first lane.
     function spreadDelayed(uint256 to, uint256 column, uint256 count, uint256 width, uint256 carry) internal pure {
         assembly ("memory-safe") {
             for {
@@ -162,17 +176,23 @@ library Columns {
                     end := word
                 }
             }
-            if and(sub(end, word), 32) {
-                lanes := xor(mload(word), mload(column))
+            // What lies past the end would count as a difference, so the odd columns go first, one at a time.
+            for {} and(sub(end, word), 96) {
                 word := add(word, 32)
+            } {
+                lanes := or(lanes, xor(mload(word), mload(column)))
                 column := add(column, width)
             }
             for {} lt(word, end) {
-                word := add(word, 64)
+                word := add(word, 128)
             } {
                 lanes := or(lanes, xor(mload(word), mload(column)))
                 column := add(column, width)
                 lanes := or(lanes, xor(mload(add(word, 32)), mload(column)))
+                column := add(column, width)
+                lanes := or(lanes, xor(mload(add(word, 64)), mload(column)))
+                column := add(column, width)
+                lanes := or(lanes, xor(mload(add(word, 96)), mload(column)))
                 column := add(column, width)
             }
         }

@@ -21,8 +21,9 @@ struct Page {
     /// @dev The bytes in each column of this page, and the mask of the lanes that hold a tick.
     uint256 width;
     uint256 lanes;
-    /// @dev Where the columns are in memory.
+    /// @dev Where the columns are in memory, and where those of the outputs start.
     uint256 columns;
+    uint256 outputs;
     /// @dev Memory with the state before the page's first tick, one byte of 0 or 1 for each bit.
     uint256 carry;
     /// @dev Memory with one word for each source, and then for each result.
@@ -51,8 +52,9 @@ library Pages {
     function maxTicks(Tablet memory tablet) internal pure returns (uint256) {
         unchecked {
             uint256 pages = Math.min(MAX_PAGES, MAX_GATES_TIMES_PAGES / tablet.gateCount);
+            uint256 wires = uint256(tablet.nIn) + tablet.nState + tablet.nOut;
             // A challenge also has a byte for each state bit.
-            return Math.min(TICKS * pages, 8 * ((MAX_TRACE_BYTES - tablet.nState) / _wires(tablet)));
+            return Math.min(TICKS * pages, 8 * ((MAX_TRACE_BYTES - tablet.nState) / wires));
         }
     }
 
@@ -70,7 +72,8 @@ library Pages {
         bool isProof
     ) internal view returns (bytes32 traceHash, uint8 pay, bool aborted) {
         unchecked {
-            Page memory page = _begin(tablet, ticks, !isProof);
+            Page memory page;
+            _begin(page, tablet, ticks, !isProof);
             uint256 lastLane;
             do {
                 _load(page, ticks, trace);
@@ -96,7 +99,8 @@ library Pages {
         uint256 ticks,
         bytes calldata trace
     ) internal view returns (uint256 firstWrongTick, bytes32 traceHash) {
-        Page memory page = _begin(tablet, ticks, true);
+        Page memory page;
+        _begin(page, tablet, ticks, true);
         firstWrongTick = ticks;
         do {
             _load(page, ticks, trace);
@@ -121,7 +125,8 @@ library Pages {
         bytes32[] calldata path
     ) internal view returns (bytes32 traceHash, bool wrong) {
         unchecked {
-            Page memory page = _allocate(tablet, ticks, true);
+            Page memory page;
+            _allocate(page, tablet, ticks, true);
             page.index = tick / TICKS;
             _measure(page, ticks);
             (uint256 to, uint256 nState) = (page.carry, page.nState);
@@ -130,7 +135,7 @@ library Pages {
             }
             uint256 lanes;
             if (columns.length == page.wires * page.width) {
-                _copyIn(page, columns);
+                _copyIn(page, columns, 0);
                 lanes = _wrongTicks(page);
             } else lanes = _wrongTicksOfShort(page, columns);
             wrong = lanes & _laneOf(tick) != 0;
@@ -139,22 +144,31 @@ library Pages {
     }
 
     /// @dev Before the first page of a trace, which starts from the zero state.
-    function _begin(Tablet memory tablet, uint256 ticks, bool withOutputs) private pure returns (Page memory page) {
+    function _begin(Page memory page, Tablet memory tablet, uint256 ticks, bool withOutputs) private pure {
         uint256 most = maxTicks(tablet);
         require(ticks != 0 && ticks <= most, ITraceErrors.TickCountOutOfRange(most));
-        page = _allocate(tablet, ticks, withOutputs);
+        _allocate(page, tablet, ticks, withOutputs);
         Columns.clear(page.carry, page.nState);
     }
 
-    function _allocate(Tablet memory tablet, uint256 ticks, bool withOutputs) private pure returns (Page memory page) {
+    /// @dev The page's memory is not cleared.
+    function _allocate(Page memory page, Tablet memory tablet, uint256 ticks, bool withOutputs) private pure {
         unchecked {
-            (page.program, page.nIn, page.nState) = (tablet.program, tablet.nIn, tablet.nState);
-            page.wires = _wires(tablet);
-            page.given = withOutputs ? page.wires : page.nIn + page.nState;
-            page.leaves = Columns.reserve(32 * (ticks / TICKS));
-            page.carry = Columns.reserve(page.nState);
-            page.columns = Columns.reserve(page.wires * Math.min(32, (ticks + 7) / 8));
-            page.scratch = Columns.reserve(32 * (page.nState + Math.max(page.nIn, tablet.nOut)));
+            (uint256 nIn, uint256 nState, uint256 nOut) = (tablet.nIn, tablet.nState, tablet.nOut);
+            (page.program, page.nIn, page.nState, page.wires) = (tablet.program, nIn, nState, nIn + nState + nOut);
+            page.given = nIn + nState + (withOutputs ? nOut : 0);
+            uint256 free;
+            assembly ("memory-safe") {
+                free := mload(0x40)
+            }
+            page.leaves = free;
+            page.carry = free += 32 * (ticks / TICKS + 1);
+            page.columns = free += nState + Columns.SLACK;
+            page.scratch = free += (nIn + nState + nOut) * (ticks < TICKS ? (ticks + 7) / 8 : 32) + Columns.SLACK;
+            free += 32 * (nState + (nIn > nOut ? nIn : nOut)) + Columns.SLACK;
+            assembly ("memory-safe") {
+                mstore(0x40, and(add(free, 31), not(31)))
+            }
         }
     }
 
@@ -162,6 +176,7 @@ library Pages {
         unchecked {
             uint256 count = Math.min(TICKS, ticks - TICKS * page.index);
             (page.width, page.lanes) = ((count + 7) / 8, ~(type(uint256).max >> count));
+            page.outputs = page.columns + (page.nIn + page.nState) * page.width;
         }
     }
 
@@ -172,7 +187,7 @@ library Pages {
             (uint256 start, uint256 full) = (page.read, page.given * ((ticks + 7) / 8));
             if (trace.length == full) {
                 page.read = start + page.given * page.width;
-                return _copyIn(page, trace[start:page.read]);
+                return _copyIn(page, trace, start);
             }
 
             if (start == 0 || page.lanes != type(uint256).max) Columns.clear(page.columns, page.given * page.width);
@@ -199,17 +214,17 @@ library Pages {
             Columns.replace(page.columns, given, width, lists[2:split]);
             wrong = _wrongTicks(page);
 
-            (uint256 outputs, bytes calldata entries) = (page.columns + given * width, lists[split + 2:]);
+            (uint256 outputs, bytes calldata entries) = (page.outputs, lists[split + 2:]);
             Columns.replace(outputs, page.wires - given, width, entries);
             // Only after all are in place, since a later entry may undo an earlier one.
             wrong |= Columns.differencesAt(page.scratch + 32 * page.nState, outputs, width, entries);
         }
     }
 
-    function _copyIn(Page memory page, bytes calldata columns) private pure {
-        uint256 to = page.columns;
+    function _copyIn(Page memory page, bytes calldata pages, uint256 start) private pure {
+        (uint256 to, uint256 count, uint256 width) = (page.columns, page.given, page.width);
         assembly ("memory-safe") {
-            calldatacopy(to, columns.offset, columns.length)
+            calldatacopy(to, add(pages.offset, start), mul(count, width))
         }
         _checkPadding(page);
     }
@@ -226,7 +241,9 @@ library Pages {
             (uint256 words, uint256 width, uint256 nIn) = (page.scratch, page.width, page.nIn);
             uint256 states = page.columns + nIn * width;
             Columns.spread(words, page.columns, nIn, width);
-            Columns.spreadDelayed(words + 32 * nIn, states, page.nState, width, page.carry);
+            // The first page starts from the zero state, and most sessions have no other.
+            if (page.index == 0) Columns.spreadFromZero(words + 32 * nIn, states, page.nState, width);
+            else Columns.spreadDelayed(words + 32 * nIn, states, page.nState, width, page.carry);
             Programs.stepLanes(page.program, words, nIn + page.nState, page.wires - nIn);
 
             uint256 given = page.given - nIn;
@@ -299,7 +316,7 @@ library Pages {
     /// @dev The lanes in which an output is set.
     function _output(Page memory page, uint256 pin) private pure returns (uint256 word) {
         unchecked {
-            uint256 column = page.columns + (page.nIn + page.nState + pin) * page.width;
+            uint256 column = page.outputs + pin * page.width;
             assembly ("memory-safe") {
                 word := mload(column)
             }
@@ -321,11 +338,5 @@ library Pages {
     /// @dev The first tick in a mask of this page's lanes.
     function _firstTick(Page memory page, uint256 mask) private pure returns (uint256) {
         return TICKS * page.index + Math.clz(mask);
-    }
-
-    function _wires(Tablet memory tablet) private pure returns (uint256) {
-        unchecked {
-            return uint256(tablet.nIn) + tablet.nState + tablet.nOut;
-        }
     }
 }
