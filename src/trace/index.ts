@@ -11,7 +11,17 @@ export {
   type TraceHeader,
 } from "./file.ts";
 export { parseInputs, recordObservations } from "./observations.ts";
-export { decodePages, encodePages, type Encoding, PAGE_TICKS, type PageProof, pageProof, traceHash } from "./pages.ts";
+export {
+  decodePages,
+  decodeProof,
+  encodePages,
+  type Encoding,
+  packPages,
+  PAGE_TICKS,
+  type PageProof,
+  pageProof,
+  traceHash,
+} from "./pages.ts";
 export {
   allocateTrace,
   concatTraces,
