@@ -46,12 +46,16 @@ if ! { read -r pid <"$data/${PID_FILE}" && kill -0 "$pid" && read -r url <"$data
   [ -x "$node" ] || node=node
   exec "$node" "$hook" "$1" "$2" --tablet-data "$data" --query "$3"
 fi
-input=$(cat) nonce=$RANDOM$RANDOM
-# In the background, since a gateway that does not read would block it past the client's deadline.
-printf 'POST /hooks/%s?%s&nonce=%s&job=%s HTTP/1.0\\r\\nHost: 127.0.0.1\\r\\nAuthorization: Bearer %s\\r\\nContent-Type: application/json\\r\\nContent-Length: %s\\r\\n\\r\\n%s' \\
-  "$1" "$3" "$nonce" "\${TABLET_JOB//[^[:alnum:]]/}" "$token" "\${#input}" "$input" >&3 2>&- &
+IFS= read -r -d '' -n 4096 input && input+=$(cat)
+nonce=$RANDOM$RANDOM
+send() {
+  printf 'POST /hooks/%s?%s&nonce=%s&job=%s HTTP/1.0\\r\\nHost: 127.0.0.1\\r\\nAuthorization: Bearer %s\\r\\nContent-Type: application/json\\r\\nContent-Length: %s\\r\\n\\r\\n%s' \\
+    "$1" "$3" "$nonce" "\${TABLET_JOB//[^[:alnum:]]/}" "$token" "\${#input}" "$input" >&3 2>&-
+}
+# A gateway that does not read would block a long request past the client's deadline.
+if [ "\${#input}" -le 32768 ]; then send "$@"; else send "$@" & fi
 IFS= read -r -d '' -t ${DECISION_TIMEOUT_MS / 1000} reply <&3 2>/dev/null
-[ "$reply" ] || kill $! 2>/dev/null
+[ "$reply" ] || kill "$!" 2>/dev/null
 reply=\${reply#*$'\\r\\n\\r\\n'}
 case $reply in
   "$nonce 0 "*'}') printf '%s\\n' "\${reply#* 0 }"; exit ;;

@@ -3,7 +3,7 @@ import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { argumentsOf } from "../../src/harness/model.ts";
-import { textOf } from "../../src/netlist/json.ts";
+import { isObject, textOf } from "../../src/netlist/json.ts";
 
 /** A request, as the mock received it. Its keys are those of chat completions, unless it went to another route. */
 export interface ModelRequest {
@@ -185,7 +185,8 @@ function answer(response: ServerResponse, api: Api, request: ModelRequest, index
   const body = reply.raw ?? (request.stream && !reply.whole ? events.slice(0, reply.events) : whole);
   if (!Array.isArray(body)) return sendJson(response, 200, body);
   response.writeHead(200, { "content-type": "text/event-stream", "retry-after": "0" });
-  response.end(body.map((event) => `data: ${textOf(event)}\n\n`).join(""));
+  const nameOf = (event: unknown): string => (isObject(event) && event.type ? `event: ${textOf(event.type)}\n` : "");
+  response.end(body.map((event) => `${nameOf(event)}data: ${textOf(event)}\n\n`).join(""));
 }
 
 /** Starts a scripted model on a free loopback port. It speaks chat completions, Responses and Messages. */
