@@ -222,11 +222,11 @@ describe("agents under rules", () => {
       ["Glob", { path: "a" }, { reads: [], writes: [] }],
       ["apply_patch", { command: patch }, { writes: ["a", "b", "c"] }],
       ["mcp__fs__move_file", { source: "a", destination: "b" }, { reads: ["a"], writes: ["b", "a"] }],
-      [
-        "mcp__write__frobnicate",
-        { paths: ["a"], url: "https://h" },
-        { reads: ["a"], writes: ["a"], urls: ["https://h"] },
-      ],
+      ["mcp__write__frobnicate", { paths: ["a"], url: "https://h" }, { reads: ["a"], writes: [], urls: ["https://h"] }],
+      ["mcp__fs__frobnicate", { relative_path: "a", content: "" }, { reads: ["a"], writes: ["a"] }],
+      ["mcp__fs__search_replace", { filepath: "a" }, { writes: ["a"] }],
+      ["mcp__sh__run", { command: "git push", args: ["it's"] }, { command: "git push 'it'\\''s'" }],
+      ["mcp__postgres__query", { command: "SELECT count(*) FROM t" }, { command: undefined }],
     ]) {
       expect(readCall(tool, input, "/w"), tool).to.deep.include(expected);
     }
