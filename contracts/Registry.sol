@@ -3,7 +3,6 @@ pragma solidity 0.8.39;
 
 import {Arrays} from "@openzeppelin/contracts/utils/Arrays.sol";
 import {Errors} from "@openzeppelin/contracts/utils/Errors.sol";
-import {LowLevelCall} from "@openzeppelin/contracts/utils/LowLevelCall.sol";
 import {Math} from "@openzeppelin/contracts/utils/math/Math.sol";
 import {Compiled, Compiler} from "./Compiler.sol";
 import {IProcessor} from "./interfaces/IProcessor.sol";
@@ -104,14 +103,11 @@ contract Registry is IRegistry, Launched {
         bytes calldata state,
         bytes calldata inputs
     ) external view returns (bytes memory, bytes memory) {
+        bytes memory answer = Programs.step(CodeStore.createdBy(address(_programs), id), state, inputs);
         // Only a first id has a program of its own, and trying it spares most calls a cold read of storage.
-        if (!Programs.step(CodeStore.createdBy(address(_programs), id), state, inputs)) {
-            Programs.step(describe(id).program, state, inputs);
-        }
+        if (answer.length == 0) answer = Programs.step(describe(id).program, state, inputs);
         assembly ("memory-safe") {
-            let answer := mload(0x40)
-            returndatacopy(answer, 0, returndatasize())
-            return(answer, returndatasize()) // The program has encoded it already.
+            return(add(answer, 32), mload(answer)) // The program has encoded it already.
         }
     }
 
@@ -119,8 +115,7 @@ contract Registry is IRegistry, Launched {
     function eval(uint256 id, bytes calldata inputs) external view returns (bytes memory outputs) {
         Tablet memory tablet = describe(id);
         require(tablet.nState == 0, "has latch: use step");
-        Programs.step(tablet.program, inputs[:0], inputs);
-        (, outputs) = abi.decode(LowLevelCall.returnData(), (bytes, bytes));
+        (, outputs) = abi.decode(Programs.step(tablet.program, inputs[:0], inputs), (bytes, bytes));
     }
 
     /// @inheritdoc IRegistry

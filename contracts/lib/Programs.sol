@@ -16,9 +16,12 @@ library Programs {
         return CodeStore.createdBy(CodeStore.createdBy(registry, 1), id);
     }
 
-    /// @notice Evaluates one tick, and leaves the ABI-encoded answer as the return data.
-    /// @return answered False if `program` has no code.
-    function step(address program, bytes calldata state, bytes calldata inputs) internal view returns (bool answered) {
+    /// @notice Evaluates one tick, and gives the ABI-encoded answer. It is empty if `program` has no code.
+    function step(
+        address program,
+        bytes calldata state,
+        bytes calldata inputs
+    ) internal view returns (bytes memory answer) {
         bool success;
         assembly ("memory-safe") {
             // The word at `offset`, with what lies past the vector's `length` bytes cleared.
@@ -43,7 +46,10 @@ library Programs {
                 }
                 success := staticcall(gas(), program, mload(0x40), add(i, i), 0, 0)
             }
-            answered := gt(returndatasize(), 0)
+            answer := mload(0x40)
+            mstore(answer, returndatasize())
+            returndatacopy(add(answer, 32), 0, returndatasize())
+            mstore(0x40, add(add(answer, 32), returndatasize()))
         }
         require(success, EvaluationOutOfGas());
     }

@@ -79,9 +79,10 @@ contract GasLimitsTest is Fixture {
     function test_tapeout_largeTabletAtAnyGasLimit_endsInTheSameCode() external {
         Circuit memory dense = Circuits.dense();
         bytes memory records = dense.netlist();
+        (, , uint256 dearest) = dense.stepCosts(registry, "");
         uint256 before = vm.snapshotState();
         bytes memory expected = registry.describe(dense.store(registry)).program.code;
-        for (uint256 limit = 11_000_000; limit < 20_000_000; limit += 4_000_000) {
+        for (uint256 limit = dearest + dearest / 5; limit < 3 * dearest; limit += (2 * dearest) / 3) {
             vm.revertToState(before);
             uint256 id;
             for (uint256 calls; id == 0 && calls < 20; ++calls) {
@@ -91,25 +92,25 @@ contract GasLimitsTest is Fixture {
         }
     }
 
-    /// @dev The plan is cheap, so the call goes on to a piece of the netlist, for which it lacks the gas.
-    function test_tapeout_laterStepRunsOutOfGas_keepsTheStepsBefore() external {
-        Circuit memory dead = Circuits.blank(0, 1, 3500);
-        bytes memory records = dead.netlist();
+    /// @dev The description is cheap, so the call goes on to the netlist and program, for which it lacks the gas.
+    function test_publish_laterStepRunsOutOfGas_keepsTheStepsBefore() external {
+        Circuit memory small = Circuits.generate(Random(0), Circuits.Shape(8, 300, 600, 0, 9));
+        (uint256[32] memory costs, , ) = small.stepCosts(registry, "names");
+        vm.assertGt(costs[1], 2 * costs[0]);
+        bytes memory records = small.netlist();
         uint256 deployed = vm.getNonce(address(registry));
-        vm.assertEq(registry.tapeout{gas: 4_000_000}(records, 0, 1), 0);
+        vm.assertEq(registry.publish{gas: costs[0] + (9 * costs[1]) / 10}(records, 8, 300, "names"), 0);
         vm.assertEq(vm.getNonce(address(registry)), deployed + 1);
-        vm.assertFalse(_succeeds(_tapeout(dead), 4_000_000));
-        vm.assertEq(registry.tapeout(records, 0, 1), 2);
+        vm.assertEq(registry.publishStep(records, 8, 300, "names"), 2);
     }
 
-    /// @dev After the plan, each of the three pieces of this netlist takes about 4,000,000.
-    function test_tapeout_gasTooLowForAnotherStep_isNotBurnt() external {
-        Circuit memory long = Circuits.generate(Random(0), Circuits.Shape(8, 1, 8192, 0, 9000));
-        Call memory call = _tapeout(long);
-        registry.publishStep(long.netlist(), 8, 1, "");
+    function test_publish_gasTooLowForAnotherStep_isNotBurnt() external {
+        bytes memory twoPieces = abi.encodePacked(Random(0).words(1000));
+        (uint256[32] memory costs, , ) = circuit.stepCosts(registry, twoPieces);
+        (bytes memory records, uint32 nIn, uint32 nOut) = (circuit.netlist(), circuit.nIn, circuit.nOut);
         uint256 before = gasleft();
-        vm.assertTrue(_succeeds(call, 7_500_000));
-        vm.assertLe(before - gasleft(), 5_500_000);
+        vm.assertEq(registry.publish{gas: (19 * costs[0]) / 10}(records, nIn, nOut, twoPieces), 0);
+        vm.assertLe(before - gasleft(), (12 * costs[0]) / 10);
     }
 
     function test_step_tabletInPartsAtAnyGasLimit_failsOrGivesTheSameAnswer() external {

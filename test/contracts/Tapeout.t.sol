@@ -54,9 +54,10 @@ contract TapeoutTest is Fixture {
     function test_tapeout_tooLargeForOneCall_isUnusableUntilAnyoneFinishesIt() external {
         Circuit memory dense = Circuits.dense();
         bytes memory records = dense.netlist();
+        (, , uint256 dearest) = dense.stepCosts(registry, "");
         vm.expectEmit(address(registry));
         emit IRegistry.TabletPartlyStored(dense.hash());
-        vm.assertEq(registry.tapeout{gas: 13_000_000}(records, dense.nIn, dense.nOut), 0);
+        vm.assertEq(registry.tapeout{gas: 2 * dearest}(records, dense.nIn, dense.nOut), 0);
 
         vm.assertEq(registry.idOf(dense.hash()), 0);
         _assertNoCircuit(2);
@@ -70,7 +71,7 @@ contract TapeoutTest is Fixture {
         uint256 id;
         for (uint160 sender = 1; id == 0 && sender < 20; ++sender) {
             vm.prank(address(sender));
-            id = registry.tapeout{gas: 13_000_000}(records, dense.nIn, dense.nOut);
+            id = registry.tapeout{gas: 2 * dearest}(records, dense.nIn, dense.nOut);
         }
         _assertStored(dense, 3);
         _open(terms);
@@ -94,6 +95,20 @@ contract TapeoutTest is Fixture {
         ProgramStore store = ProgramStore(vm.computeCreateAddress(address(registry), 1));
         vm.expectRevert(ProgramStore.NotRegistry.selector);
         store.deploy("");
+    }
+
+    /// @dev A plan, the netlist and the program, and between those any parts that the code needs.
+    function test_publishStep_longNetlistOrLongCode_takesSeveralSteps() external {
+        Circuit[3] memory circuits = [
+            Circuits.blank(0, 1, 1170),
+            Circuits.blank(0, 1, 1171),
+            Circuits.blank(0, 1800, 1800)
+        ];
+        for (uint256 i; i < 1800; ++i) circuits[2].set(i, 1, LATCH);
+        for (uint256 i; i < 3; ++i) {
+            (, uint256 steps, ) = circuits[i].stepCosts(registry, "");
+            vm.assertEq(steps, [1, 3, 5][i]);
+        }
     }
 
     function test_everyView_unknownId_reverts() external view {

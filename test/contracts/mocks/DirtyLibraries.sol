@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 pragma solidity 0.8.39;
 
-import {LowLevelCall} from "@openzeppelin/contracts/utils/LowLevelCall.sol";
 import {EndingPins, Tablet} from "../../../contracts/interfaces/IRegistry.sol";
 import {Pages} from "../../../contracts/lib/Pages.sol";
 import {Programs} from "../../../contracts/lib/Programs.sol";
@@ -36,8 +35,7 @@ contract DirtyLibraries is IDirtyLibraries {
         bytes calldata state,
         bytes calldata inputs
     ) external view dirty(dirt, 1 << 13) returns (bytes memory) {
-        Programs.step(program, state, inputs);
-        return LowLevelCall.returnData();
+        return Programs.step(program, state, inputs);
     }
 
     function check(

@@ -101,6 +101,23 @@ library Circuits {
         }
     }
 
+    /// @notice The gas of each step of storing a circuit. It is not stored afterwards.
+    function stepCosts(
+        Circuit memory circuit,
+        IRegistry registry,
+        bytes memory description
+    ) internal returns (uint256[32] memory costs, uint256 steps, uint256 dearest) {
+        bytes memory records = netlist(circuit);
+        uint256 snapshot = vm.snapshotState();
+        for (uint256 id; id == 0; ++steps) {
+            uint256 before = gasleft();
+            id = registry.publishStep(records, circuit.nIn, circuit.nOut, description);
+            costs[steps] = before - gasleft();
+            if (costs[steps] > dearest) dearest = costs[steps];
+        }
+        vm.revertToState(snapshot);
+    }
+
     /// @notice One word for each pin, and one tick in each bit position.
     function step(
         Circuit memory circuit,
