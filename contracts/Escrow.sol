@@ -8,12 +8,14 @@ import {EndingPins, IRegistry, NO_PIN, Tablet} from "./interfaces/IRegistry.sol"
 import {Launched} from "./lib/Launched.sol";
 import {Pages} from "./lib/Pages.sol";
 import {Programs} from "./lib/Programs.sol";
-import {StoredTerms, TermsStore} from "./lib/TermsStore.sol";
+import {StoredTerms, TabletRef, TermsStore} from "./lib/TermsStore.sol";
 import {Transfers} from "./lib/Transfers.sol";
 import {Verdicts} from "./lib/Verdicts.sol";
 
 /// @title The job escrow
 contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
+    using TermsStore for TabletRef;
+
     /// @dev What changes about a job. All but `traceHash`, which only a claim writes, shares one slot.
     struct State {
         Status status;
@@ -47,6 +49,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     uint40 private _claimCount;
     /// @dev The jobs that are claimed, in no order, so that the cost of listing them ignores closed jobs.
     mapping(uint256 index => bytes32 id) private _claims;
+    /// @dev What the registry said of a tablet, which never changes. It spares each later job the call.
+    mapping(bytes32 hash => TabletRef) private _tablets;
 
     constructor(IRegistry registry_) {
         registry = registry_;
@@ -70,14 +74,14 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         State storage job = _states[id];
         // An id is used once, so a verdict is spent with its job.
         require(job.status == Status.None, JobExists());
-        (uint256 tabletId, Tablet memory tablet) = registry.find(terms.tablet);
-        require(tabletId != 0, TabletNotStored());
-        _checkPins(terms, tablet.nOut);
+        TabletRef tablet = _find(terms.tablet);
+        (, uint256 nOut, , ) = tablet.sizes();
+        _checkPins(terms, nOut);
         _checkTerms(terms);
 
         uint40 number = ++_jobCount;
         (job.status, job.number) = (Status.Open, number);
-        TermsStore.write(number, StoredTerms(terms, tablet, fee, tabletId));
+        TermsStore.write(number, StoredTerms(terms, fee, tablet));
         emit Opened(id, terms.client, terms.worker);
         Transfers.take(terms.token, uint256(terms.amount) + fee, permit, id, terms.deadline);
     }
@@ -130,7 +134,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         State storage job = _expect(id, Status.Claimed);
         StoredTerms memory stored = TermsStore.read(job.number);
         require(tick < job.ticks, TickOutOfRange());
-        (bytes32 traceHash, bool wrong) = Pages.examine(_tablet(stored), job.ticks, tick, page, carry, path);
+        (bytes32 traceHash, bool wrong) = Pages.examine(_describe(stored.tablet), job.ticks, tick, page, carry, path);
         require(traceHash == job.traceHash, PageNotInClaim());
         require(wrong, TickIsRight());
 
@@ -277,7 +281,7 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
 
         EndingPins memory pins = EndingPins(terms.finishPin, terms.abortPin, terms.payHighPin, terms.payLowPin);
         bool aborted;
-        (traceHash, pay, aborted) = Pages.admit(_tablet(stored), pins, verdict.ticks, trace, isProof);
+        (traceHash, pay, aborted) = Pages.admit(_describe(stored.tablet), pins, verdict.ticks, trace, isProof);
         require(pay <= FULL, PayAboveGrade(pay));
         // The worker writes the observations, so only the judge's signature can cap the pay.
         pay = aborted ? 0 : uint8(Math.min(pay, verdict.grade));
@@ -325,14 +329,22 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         last.admission = last.admission - lastIndex + index;
     }
 
-    function _tablet(StoredTerms memory stored) private view returns (Tablet memory tablet) {
-        tablet = stored.tablet;
-        tablet.program = Programs.addressOf(address(registry), stored.tabletId);
+    function _find(bytes32 hash) private returns (TabletRef ref) {
+        ref = _tablets[hash];
+        if (ref.tabletId() != 0) return ref;
+        (uint256 id, Tablet memory tablet) = registry.find(hash);
+        require(id != 0, TabletNotStored());
+        return _tablets[hash] = TermsStore.refOf(id, tablet);
+    }
+
+    function _describe(TabletRef ref) private view returns (Tablet memory tablet) {
+        tablet.program = Programs.addressOf(address(registry), ref.tabletId());
+        (tablet.nIn, tablet.nOut, tablet.nState, tablet.gateCount) = ref.sizes();
     }
 
     function _details(uint256 number) private view returns (Details memory details) {
         StoredTerms memory stored = TermsStore.read(number);
-        stored.terms.tablet = registry.hashOf(stored.tabletId);
+        stored.terms.tablet = registry.hashOf(stored.tablet.tabletId());
         bytes32 id = TermsStore.idOf(stored.terms, stored.fee);
         State storage job = _states[id];
         (details.job.id, details.job.terms, details.fee) = (id, stored.terms, uint128(stored.fee));
@@ -361,15 +373,14 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     }
 
     function _checkTerms(Terms memory terms) private view {
+        (address worker, address judge, address witness) = (terms.worker, terms.judge, terms.witness);
+        (uint256 deadline, uint256 window) = (terms.deadline, terms.window);
         require(terms.amount != 0 && terms.partialAmount <= terms.amount, BadAmounts());
-        require(terms.worker != address(0) && terms.judge != address(0), BadParties());
-        require(
-            terms.worker != terms.judge && terms.witness != terms.worker && terms.witness != terms.judge,
-            BadParties()
-        );
-        require(terms.deadline > block.timestamp && terms.deadline <= block.timestamp + MAX_DURATION, BadDeadline());
-        require(terms.window == 0 || (terms.window >= MIN_WINDOW && terms.window <= MAX_WINDOW), BadWindow());
-        require((terms.window == 0) == (terms.bond == 0), BadBond());
+        require(worker != address(0) && judge != address(0), BadParties());
+        require(worker != judge && witness != worker && witness != judge, BadParties());
+        require(deadline > block.timestamp && deadline <= block.timestamp + MAX_DURATION, BadDeadline());
+        require(window == 0 || (window >= MIN_WINDOW && window <= MAX_WINDOW), BadWindow());
+        require((window == 0) == (terms.bond == 0), BadBond());
     }
 
     function _checkPins(Terms memory terms, uint256 nOut) private pure {

@@ -17,7 +17,7 @@ import { allowanceFor, approve, NATIVE } from "./tokens.ts";
 export const DEFAULT_DURATION = 7 * 24 * 3600;
 
 /** Each stored byte costs gas, and a salt has only to part jobs whose other terms, deadline included, are the same. */
-const SALT_BYTES = 6;
+const SALT_BYTES = 4;
 
 /** What a client chooses. Amounts are in the token's smallest unit, and times in seconds. */
 export interface JobOffer {

@@ -2,7 +2,7 @@
 pragma solidity 0.8.39;
 
 import {Tablet} from "../../contracts/interfaces/IRegistry.sol";
-import {StoredTerms} from "../../contracts/lib/TermsStore.sol";
+import {StoredTerms, TabletRef} from "../../contracts/lib/TermsStore.sol";
 import {IDirtyLibraries} from "./mocks/IDirtyLibraries.sol";
 import {Circuit, Circuits} from "./support/Circuits.sol";
 import {Fixture} from "./support/Fixture.sol";
@@ -62,11 +62,12 @@ contract DirtyMemoryTest is Fixture {
             vm.setNonce(address(_libraries), nonce);
             // Long runs of zero fields, and fields of every size, down to none.
             if (i == powers.length) delete stored.terms;
+            if (i == powers.length + 1) (stored.fee, stored.terms.amount) = (0, 7);
             stored.terms.salt = bytes32(random.word() >> random.below(257));
-            stored.tabletId = random.word() >> random.below(257);
+            stored.tablet = TabletRef.wrap(random.word() >> random.below(257));
             StoredTerms memory read = _libraries.writeAndRead(_dirt(random), stored, nonce);
-            vm.assertTrue(read.terms.tablet == 0 && read.tablet.program == address(0));
-            (read.terms.tablet, read.tablet.program) = (stored.terms.tablet, stored.tablet.program);
+            vm.assertEq(read.terms.tablet, 0);
+            read.terms.tablet = stored.terms.tablet;
             vm.assertEq(abi.encode(read), abi.encode(stored));
         }
     }
