@@ -70,8 +70,8 @@ library Columns {
     /// @notice Gives each column a word of its own.
     function spread(uint256 to, uint256 column, uint256 count, uint256 width) internal pure {
         assembly ("memory-safe") {
-            switch width
-            case 32 {
+            switch xor(width, 32)
+            case 0 {
                 mcopy(to, column, shl(5, count))
             }
             default {
