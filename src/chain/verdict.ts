@@ -32,7 +32,7 @@ export interface Verdict extends JobLocation {
 }
 
 /** What the judge decides. */
-export interface Grading extends ReplayOptions {
+export interface GradeOptions extends ReplayOptions {
   grade: number;
   deliverable?: Hex;
   evidence?: Hex;
@@ -66,7 +66,12 @@ async function addSignature(
 }
 
 /** Replays a session and writes its verdict, unsigned. It refuses one that the escrow would not admit. */
-export async function draftVerdict(contracts: Contracts, job: Job, trace: Trace, grading: Grading): Promise<Verdict> {
+export async function draftVerdict(
+  contracts: Contracts,
+  job: Job,
+  trace: Trace,
+  grading: GradeOptions,
+): Promise<Verdict> {
   const { grade, deliverable = zeroHash, evidence = zeroHash } = grading;
   if (![0, 1, 2].includes(grade)) throw new TabletError(`the grade is ${grade}, but it must be 0, 1 or 2`);
   const session = await jobSession(contracts, job, trace, grading);
@@ -92,7 +97,7 @@ export async function gradeJob(
   judge: Signer | Hex,
   job: Job,
   trace: Trace,
-  grading: Grading,
+  grading: GradeOptions,
 ): Promise<Verdict> {
   return addSignature(contracts, job, await draftVerdict(contracts, job, trace, grading), "judge", judge);
 }

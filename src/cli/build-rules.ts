@@ -9,14 +9,14 @@ import { note, type OutputOptions, report } from "./output.ts";
 import { tabletJson, tabletLines } from "./tablet-summary.ts";
 import type { WorkshopOptions } from "./workshop.ts";
 
-export interface BuildOptions extends WorkshopOptions, OutputOptions {
+export interface RuleBuildOptions extends WorkshopOptions, OutputOptions {
   out: string;
   name?: string;
   lowBitFirst?: boolean;
 }
 
 /** `tablet build` for a rule file. */
-export async function buildRuleFile([path, ...others]: string[], options: BuildOptions): Promise<void> {
+export async function buildRuleFile([path, ...others]: string[], options: RuleBuildOptions): Promise<void> {
   if (others.length > 0) throw new TabletError("a rule file is built alone; give no other files");
   if (options.top ?? options.param ?? options.lowBitFirst)
     throw new TabletError("--top, --param and --low-bit-first are for Verilog, not for a rule file");

@@ -1,4 +1,4 @@
-import type { Scope } from "../govern/conversation.ts";
+import type { EventScope } from "../govern/conversation.ts";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { TabletError, within } from "../errors.ts";
@@ -29,7 +29,7 @@ export function jobOf(directory: string): string | undefined {
 export type TabletChoice = "fixed" | "rules first" | "rules only";
 
 /** Gives the tablet for a workspace. Rule files are read each time, so an edit needs no restart. */
-export function assigner({ options }: Journal, choice: TabletChoice): Scope["assign"] {
+export function assigner({ options }: Journal, choice: TabletChoice): EventScope["assign"] {
   let last: { bytes: Buffer; tablet: Tablet } | undefined;
   return (workspace) => {
     const found = findRules(options.directory, workspace);

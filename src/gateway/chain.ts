@@ -7,7 +7,7 @@ import { findAllContracts, type Whereabouts } from "../files/deployments.ts";
 import type { Journal } from "../journal/journal.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { familyOf } from "../netlist/known.ts";
-import { type Locator, startSpotChecks } from "./spot-checks.ts";
+import { type StepperFinder, startSpotChecks } from "./spot-checks.ts";
 import { createWitness, type Witness, type WitnessKey } from "./witness.ts";
 
 /** Where a gateway finds the chain, and who it signs as. */
@@ -40,7 +40,7 @@ export function attachChain(
 ): { witness?: Witness; ready?: Promise<Signer>; close: () => void } {
   const client = lazy(() => connect(chain.rpc));
   const all = lazy(async () => findAllContracts(await client(), chain));
-  const locate: Locator = async (hash) => {
+  const locate: StepperFinder = async (hash) => {
     const family = familyOf(hash);
     const hashes = [hash, ...(family ? [family.original.hash, family.bundledHash] : [])] as Hex[];
     const spec = hash === journal.options.tablet.hash ? chain.spec : undefined;

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, normalize, sep } from "node:path";
 import { z } from "zod";
 import { readJsonWith } from "../files/io.ts";
-import type { Limits } from "../govern/conversation.ts";
+import type { ConversationLimits } from "../govern/conversation.ts";
 import { parseRequest } from "../journal/records.ts";
 import { checkJudgeExists } from "../judge/judge-files.ts";
 import { checkFormat, type Format } from "../netlist/json.ts";
@@ -11,7 +11,7 @@ import { type Judge, judgeIn } from "../task/task.ts";
 const POLICY_FORMAT: Format = { format: "agent-tablet/policy", version: 1 };
 
 /** What connected agents are held to. It is the gateway's own: no request can set any of it. */
-export interface AgentPolicy extends Limits {
+export interface AgentPolicy extends ConversationLimits {
   /** Without one, a job's session waits for a grade from elsewhere, and any other finishes with no pay. */
   judge?: Judge;
   /** The file or folder that is graded, from the agent's workspace. Without one, the agent's last message is. */

@@ -6,7 +6,7 @@ import type { TickRecord } from "../journal/session.ts";
 import { type Hex, parseHex } from "../netlist/bits.ts";
 
 /** Finds a tablet on chain by its hash, or throws. */
-export type Locator = (tablet: Hex) => Promise<Stepper>;
+export type StepperFinder = (tablet: Hex) => Promise<Stepper>;
 
 /** Compares the journal's sampled ticks with the chain, off the request path. */
 export interface SpotChecker {
@@ -23,10 +23,10 @@ const RETRY_MS = 5_000;
 const START: TickId = { session: "", seq: -1 };
 
 /** Starts checking. A tick that cannot be checked stays unchecked and is tried again, after a restart too. */
-export function startSpotChecks(journal: Journal, locate: Locator, warn: (message: string) => void): SpotChecker {
+export function startSpotChecks(journal: Journal, locate: StepperFinder, warn: (message: string) => void): SpotChecker {
   const closing = new AbortController();
 
-  async function check(id: TickId, places: Map<Hex, ReturnType<Locator>>): Promise<void> {
+  async function check(id: TickId, places: Map<Hex, ReturnType<StepperFinder>>): Promise<void> {
     const { session, seq } = id;
     const tick = journal.tick(session, seq) as TickRecord;
     const tablet = journal.find(session)?.tablet as Hex;
@@ -43,7 +43,7 @@ export function startSpotChecks(journal: Journal, locate: Locator, warn: (messag
 
   // Tablets are looked up anew for each page: after a local chain restarts, an id can name another tablet.
   async function checkPage(page: TickId[]): Promise<void> {
-    const places = new Map<Hex, ReturnType<Locator>>();
+    const places = new Map<Hex, ReturnType<StepperFinder>>();
     const results = await Promise.allSettled(page.map((id) => check(id, places)));
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }

@@ -1,5 +1,5 @@
 import { TabletError } from "../errors.ts";
-import type { Provenance, Source } from "../journal/hash-chain.ts";
+import type { Provenance, InputSource } from "../journal/hash-chain.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { rulesOf } from "../rules/compile.ts";
 import { knownInputs } from "../rules/grade.ts";
@@ -28,7 +28,7 @@ interface Profile {
   ungated?: string;
 }
 
-const label = (source: Source, names: string): Provenance =>
+const label = (source: InputSource, names: string): Provenance =>
   Object.fromEntries(names.split(" ").map((name) => [name, source]));
 
 const INPUT_SOURCES: Provenance = {

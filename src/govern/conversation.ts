@@ -94,7 +94,7 @@ export interface CallEntry extends Partial<Pick<Classified, "events" | "provable
 }
 
 /** The limits that no tablet holds. */
-export interface Limits {
+export interface ConversationLimits {
   /** For a whole conversation. */
   budget: { calls?: number; tokens?: number };
   /** A subagent that is silent for this long has failed. */
@@ -102,21 +102,21 @@ export interface Limits {
 }
 
 /** What a new session is opened with. */
-export interface Assignment {
+export interface TabletAssignment {
   tablet: Tablet;
   /** The folder that the rules' paths start from; by default the workspace. */
   root?: string;
 }
 
 /** One event being turned into ticks. */
-export interface Scope {
+export interface EventScope {
   draft: Draft;
   event: AgentEvent;
   conversation: ConversationState;
-  limits: Limits;
+  limits: ConversationLimits;
   /** As it is now. */
   setup: Setup;
-  assign: (workspace: string | undefined) => Assignment;
+  assign: (workspace: string | undefined) => TabletAssignment;
 }
 
 /** The keys of what is kept in the journal beside its records. */
@@ -137,7 +137,10 @@ export const KEYS = {
 const DEFAULT_CALLS = 10_000;
 
 /** Whether the conversation has spent its budget, or would by making `calls` more calls. */
-export function overBudget({ draft, conversation: { used, main }, limits: { budget } }: Scope, calls = 0): boolean {
+export function overBudget(
+  { draft, conversation: { used, main }, limits: { budget } }: EventScope,
+  calls = 0,
+): boolean {
   const most = budget.calls ?? (main && draft.tabletOf(main.session).rules ? Infinity : DEFAULT_CALLS);
   return used.calls + calls > most || used.tokens > (budget.tokens ?? Infinity);
 }

@@ -5,7 +5,14 @@ import type { Hex } from "../netlist/bits.ts";
 import { MAX_JOB_TICKS } from "../trace/pages.ts";
 import { type CallResult, grantEvent } from "./calls.ts";
 import { PROFILES } from "./clients.ts";
-import { type CallEntry, KEYS, type MainAgent, overBudget, type Scope, type TrackedAgent } from "./conversation.ts";
+import {
+  type CallEntry,
+  KEYS,
+  type MainAgent,
+  overBudget,
+  type EventScope,
+  type TrackedAgent,
+} from "./conversation.ts";
 import { type EventOf, type GateDecision, PROCEED } from "./events.ts";
 import { grants, hasInput, type ToolType } from "./observe.ts";
 import { currentMain } from "./open.ts";
@@ -20,13 +27,13 @@ const MAX_OPEN_CALLS = 256;
 
 const NO_SLOT = "the tablet allows no more subagents at once; try again when one has finished";
 
-function haltWith({ event }: Scope, reason: string, session: string): GateDecision {
+function haltWith({ event }: EventScope, reason: string, session: string): GateDecision {
   const message = `${reason}, so no more tools will run. Stop now. Details: tablet sessions ${session}`;
   return { action: event.agent ? "refuse" : "halt", message };
 }
 
 /** The refusal for an agent whose session, or whose main agent's, is over. A subagent's own end halts nobody else. */
-export function ended(scope: Scope, main: MainAgent, agent: TrackedAgent = main): GateDecision | undefined {
+export function ended(scope: EventScope, main: MainAgent, agent: TrackedAgent = main): GateDecision | undefined {
   const { draft } = scope;
   const session = whyOver(draft, main.session) ? main.session : agent.session;
   const [why, { ending }] = [whyOver(draft, session), draft.get(session)];
@@ -35,7 +42,7 @@ export function ended(scope: Scope, main: MainAgent, agent: TrackedAgent = main)
 }
 
 /** Why no call can be put to the tablet, for a reason of which the tablet knows nothing. */
-function whyBarred(scope: Scope, main: MainAgent): string | undefined {
+function whyBarred(scope: EventScope, main: MainAgent): string | undefined {
   const { job, ticks } = scope.draft.get(main.session);
   if (main.policy && !scope.setup.policy)
     return "the gateway is running without the policy that the session opened under";
@@ -47,7 +54,7 @@ function whyBarred(scope: Scope, main: MainAgent): string | undefined {
 }
 
 /** Asks a tablet that counts turns for leave to run a tool, unless the call belongs to a batch that already has it. */
-function requestTool(scope: Scope, agent: TrackedAgent, event: EventOf<"call">, type: ToolType): boolean {
+function requestTool(scope: EventScope, agent: TrackedAgent, event: EventOf<"call">, type: ToolType): boolean {
   const { call, tool } = event;
   const { batch } = agent;
   const spent = overBudget(scope, 1);
@@ -61,7 +68,7 @@ function requestTool(scope: Scope, agent: TrackedAgent, event: EventOf<"call">, 
 }
 
 function decide(
-  scope: Scope,
+  scope: EventScope,
   main: MainAgent,
   agent: TrackedAgent | undefined,
   event: EventOf<"call">,
@@ -85,7 +92,7 @@ function decide(
 }
 
 /** The gate. The grant is in the journal before the client hears of it. */
-export function onCall(scope: Scope, raw: EventOf<"call">): GateDecision {
+export function onCall(scope: EventScope, raw: EventOf<"call">): GateDecision {
   const { draft, conversation } = scope;
   const { task } = conversation;
   const event = { ...raw, tool: printable(raw.tool), digest: raw.digest ?? digestOf(raw.input) };
@@ -139,7 +146,7 @@ export function onCall(scope: Scope, raw: EventOf<"call">): GateDecision {
 }
 
 /** Records a call's result, and tells the tablet if it has a use for it. */
-export function onResult(scope: Scope, call: string, result: CallResult): void {
+export function onResult(scope: EventScope, call: string, result: CallResult): void {
   const { draft, conversation, event } = scope;
   const { outcome } = result;
   const entry = draft.journal.kept<CallEntry>(KEYS.call(conversation.task, event.agent, call));

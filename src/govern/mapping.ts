@@ -13,7 +13,7 @@ import {
   type MainAgent,
   overBudget,
   type Pause,
-  type Scope,
+  type EventScope,
   type TrackedAgent,
 } from "./conversation.ts";
 import { type AgentEvent, type EventOf, type GateDecision, PROCEED } from "./events.ts";
@@ -29,7 +29,7 @@ export type MappedEvent = GateDecision & { paused?: boolean };
 /** The user is told when this many turns are left. */
 const TURN_WARNING = 25;
 
-function turnWarning({ draft }: Scope, session: string): string | undefined {
+function turnWarning({ draft }: EventScope, session: string): string | undefined {
   const [{ pins, legend }, { state, job }] = [draft.tabletOf(session), draft.get(session)];
   const left = legend.caps.turns - decodeFields(pins.state, parseHex(state)).turns;
   return left === TURN_WARNING
@@ -38,7 +38,7 @@ function turnWarning({ draft }: Scope, session: string): string | undefined {
 }
 
 /** The agent has gone on, so its calls are over. Of those with no result, some are known to have been answered. */
-function closeCalls(scope: Scope, main: MainAgent, agent: TrackedAgent, answered: readonly string[] = []): void {
+function closeCalls(scope: EventScope, main: MainAgent, agent: TrackedAgent, answered: readonly string[] = []): void {
   const answers = new Set(answered.map(printable));
   for (const { call } of agent.open.filter((it) => it.silentFailure || answers.has(it.call))) {
     onResult(scope, call, { outcome: "answered" });
@@ -47,7 +47,7 @@ function closeCalls(scope: Scope, main: MainAgent, agent: TrackedAgent, answered
 }
 
 /** The model is about to be called again. */
-function onTurn(scope: Scope, main: MainAgent, event: EventOf<"turn">): GateDecision {
+function onTurn(scope: EventScope, main: MainAgent, event: EventOf<"turn">): GateDecision {
   const { draft } = scope;
   const agent = agentNamed(main, event.agent);
   if (!agent || draft.get(main.session).ending?.kind === "finish") return PROCEED;
@@ -58,7 +58,7 @@ function onTurn(scope: Scope, main: MainAgent, event: EventOf<"turn">): GateDeci
 }
 
 /** Sends the agent back, once for each prompt, if a rule would withhold its pay. */
-function onStopping({ draft, event }: Scope, main: MainAgent): GateDecision {
+function onStopping({ draft, event }: EventScope, main: MainAgent): GateDecision {
   const { session, reminded, slots } = main;
   if (event.agent || reminded || slots.length || whyOver(draft, session) || !draft.tabletOf(session).rules)
     return PROCEED;
@@ -75,7 +75,7 @@ export function pauseSession(draft: Draft, task: string, main: MainAgent, backgr
 }
 
 /** An agent has stopped talking. That is never refused, and it is the judge who says whether the work is done. */
-function onStop(scope: Scope, main: MainAgent, { agent, running, background }: EventOf<"stop">): MappedEvent {
+function onStop(scope: EventScope, main: MainAgent, { agent, running, background }: EventOf<"stop">): MappedEvent {
   const { draft, setup, conversation } = scope;
   const { session } = main;
   if (agent !== undefined) {
@@ -104,7 +104,7 @@ function onStop(scope: Scope, main: MainAgent, { agent, running, background }: E
 }
 
 /** Cancelling undoes nothing: open calls become unknown, and the session stays incomplete. */
-function onInterrupt(scope: Scope, main: MainAgent, { agent, exit }: EventOf<"interrupt">): GateDecision {
+function onInterrupt(scope: EventScope, main: MainAgent, { agent, exit }: EventOf<"interrupt">): GateDecision {
   const { draft } = scope;
   const slot = agent === undefined ? undefined : slotOf(main, agent);
   if (slot) release(scope, main, slot, "it was interrupted");
@@ -119,7 +119,7 @@ function onInterrupt(scope: Scope, main: MainAgent, { agent, exit }: EventOf<"in
 }
 
 /** Compaction is never refused, since the client may be unable to go on without it. */
-function onCompact({ draft }: Scope, main: MainAgent, event: EventOf<"compact">): void {
+function onCompact({ draft }: EventScope, main: MainAgent, event: EventOf<"compact">): void {
   const agent = agentNamed(main, event.agent) ?? main;
   draft.event(agent.session, { kind: "compaction" });
   if (!event.automatic) return;
@@ -128,7 +128,7 @@ function onCompact({ draft }: Scope, main: MainAgent, event: EventOf<"compact">)
 }
 
 /** A person has spoken. */
-function onPrompt(scope: Scope, { client, digest, reportsFailure }: EventOf<"prompt">): GateDecision {
+function onPrompt(scope: EventScope, { client, digest, reportsFailure }: EventOf<"prompt">): GateDecision {
   const { draft, conversation, limits } = scope;
   const earlier = conversation.main;
   const main = earlier && outlastsPrompts(scope, earlier) ? currentMain(scope) : openMain(scope);
@@ -149,7 +149,7 @@ function onPrompt(scope: Scope, { client, digest, reportsFailure }: EventOf<"pro
 }
 
 /** What a person should know as a prompt goes on in an earlier session: that it is over, or that its rules are old. */
-function whatToRenew({ draft, conversation, assign }: Scope, { session }: MainAgent): string | undefined {
+function whatToRenew({ draft, conversation, assign }: EventScope, { session }: MainAgent): string | undefined {
   const [{ job, tablet }, over] = [draft.get(session), whyOver(draft, session)];
   const reset = `run: tablet sessions ${session} --reset`;
   const renew = job
@@ -165,7 +165,7 @@ function whatToRenew({ draft, conversation, assign }: Scope, { session }: MainAg
 }
 
 /** Records a change to what governs an open session. What it opened without, it takes on. */
-function checkSetup({ draft, event, setup }: Scope, main: MainAgent): void {
+function checkSetup({ draft, event, setup }: EventScope, main: MainAgent): void {
   const { shadow, violation, ending } = draft.get(main.session);
   if (violation || ending) return;
   if (!main.policy) Object.assign(main, { policy: setup.policy, judge: main.judge ?? setup.judge });
@@ -175,7 +175,7 @@ function checkSetup({ draft, event, setup }: Scope, main: MainAgent): void {
   draft.event(main.session, { kind: "violation", note: "the hook settings or the policy changed during the session" });
 }
 
-function dispatch(scope: Scope): MappedEvent | void {
+function dispatch(scope: EventScope): MappedEvent | void {
   const { draft, event, conversation } = scope;
   const { main } = conversation;
   if (event.type === "prompt" && event.human && event.agent === undefined) return onPrompt(scope, event);
@@ -207,7 +207,7 @@ export function conversationKey(journal: JournalReader, { job, shadow, client, c
 }
 
 /** The one path from an agent's event to ticks and records, and to what its client is told. */
-export function mapEvent(context: Omit<Scope, "conversation">): MappedEvent {
+export function mapEvent(context: Omit<EventScope, "conversation">): MappedEvent {
   const { draft } = context;
   // Ids come from models and clients, and end up in the journal and on terminals.
   const event = { ...context.event, agent: context.event.agent && printable(context.event.agent) };

@@ -5,12 +5,12 @@ import type { Tablet } from "../netlist/tablet.ts";
 import { rulesOf } from "../rules/compile.ts";
 import { decisionOf, momentOf } from "../rules/moments.ts";
 import { checkClient, identityOf, PROFILES } from "./clients.ts";
-import { agentsOf, type MainAgent, type Scope, type TrackedAgent } from "./conversation.ts";
+import { agentsOf, type MainAgent, type EventScope, type TrackedAgent } from "./conversation.ts";
 import type { Activity } from "./observe.ts";
 import { abandonCalls, peek, tick, whyOver } from "./ticks.ts";
 
 /** Opens a session for the main agent or a subagent. A tablet that counts turns gets an empty first tick. */
-export function openAgent(scope: Scope, tablet: Tablet, request: OpenRequest): TrackedAgent {
+export function openAgent(scope: EventScope, tablet: Tablet, request: OpenRequest): TrackedAgent {
   const { draft, event, conversation, setup } = scope;
   const graded = !!(setup.judge ?? request.job) && !request.parent && !request.shadow;
   const { session } = draft.open(
@@ -47,12 +47,12 @@ function carryOver(draft: Draft, from: string, to: string): void {
 }
 
 /** The event's job, if it has no session yet. */
-function waitingJob({ draft, event: { job, shadow } }: Scope): string | undefined {
+function waitingJob({ draft, event: { job, shadow } }: EventScope): string | undefined {
   return job && !shadow && draft.journal.list({ job }).length === 0 ? job : undefined;
 }
 
 /** Begins a new session for the main agent. The one before is left as it stands, complete or not. */
-export function openMain(scope: Scope): MainAgent {
+export function openMain(scope: EventScope): MainAgent {
   const { draft, event, conversation, setup, limits } = scope;
   const { main: previous, workspace, task } = conversation;
   const fresh = { ...setup, workspace, slots: [], children: 0 };
@@ -72,13 +72,13 @@ export function openMain(scope: Scope): MainAgent {
  * The main agent, in the session in which work goes on. Work after a finish, as when a timer wakes the agent, gets a
  * new session under the same budget. After an abort only a person can start one.
  */
-export function currentMain(scope: Scope): MainAgent {
+export function currentMain(scope: EventScope): MainAgent {
   const { main } = scope.conversation;
   return !main || main.released || scope.draft.get(main.session).ending?.kind === "finish" ? openMain(scope) : main;
 }
 
 /** Whether a person's prompt goes on in the present session: one under rules, or a job's that has not ended. */
-export function outlastsPrompts(scope: Scope, { session }: MainAgent): boolean {
+export function outlastsPrompts(scope: EventScope, { session }: MainAgent): boolean {
   const { draft } = scope;
   return (
     (!!draft.tabletOf(session).rules && !waitingJob(scope)) || (!!draft.get(session).job && !whyOver(draft, session))

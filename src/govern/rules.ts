@@ -13,7 +13,7 @@ import type { Rules } from "../rules/rules.ts";
 import { readCall } from "./arguments.ts";
 import type { CallResult } from "./calls.ts";
 import { PROFILES } from "./clients.ts";
-import { agentsOf, type CallEntry, type MainAgent, type Scope, type TrackedAgent } from "./conversation.ts";
+import { agentsOf, type CallEntry, type MainAgent, type EventScope, type TrackedAgent } from "./conversation.ts";
 import type { EventOf, GateDecision } from "./events.ts";
 import { peek, tick } from "./ticks.ts";
 
@@ -89,7 +89,7 @@ export function explainStopping(draft: Draft, session: string): string | undefin
 
 /** Puts one call to the rules, on a tick of its own. `key` is the name that it gets if it is granted. */
 export function askRules(
-  { draft, conversation }: Scope,
+  { draft, conversation }: EventScope,
   main: MainAgent,
   agent: TrackedAgent,
   event: EventOf<"call">,
@@ -116,7 +116,12 @@ export function askRules(
 }
 
 /** Tells the rules of a result. Only the latest run of an event can pass or fail, and only by a status of its own. */
-export function tellRules({ draft, event }: Scope, main: MainAgent, entry: CallEntry, { outcome }: CallResult): void {
+export function tellRules(
+  { draft, event }: EventScope,
+  main: MainAgent,
+  entry: CallEntry,
+  { outcome }: CallResult,
+): void {
   const { key, tool, events, provable = [] } = entry;
   if (!events || outcome === "unstarted" || entry.session !== main.session) return;
   const known =

@@ -12,7 +12,7 @@ import type { TickRecord } from "../journal/session.ts";
 import { type Hex, parseHex, toHex } from "../netlist/bits.ts";
 import { activeFields, encodeFields, parseBits } from "../netlist/pins.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import type { Limits } from "./conversation.ts";
+import type { ConversationLimits } from "./conversation.ts";
 import { agentEvent, type AgentEvent, type GateDecision } from "./events.ts";
 import { mapEvent } from "./mapping.ts";
 import { type FinalGrade, takeGrade } from "./ticks.ts";
@@ -61,7 +61,7 @@ function step(journal: Journal, request: StepRequest): Promise<StepReply> {
 }
 
 /** The harness keeps its own budget and its own watch on subagents. */
-const NO_LIMITS: Limits = { budget: {}, subagentTimeoutMs: Infinity };
+const NO_LIMITS: ConversationLimits = { budget: {}, subagentTimeoutMs: Infinity };
 
 function govern(draft: Draft, raw: AgentEvent): GateDecision & { ticks: TickRecord[] } {
   const event = { ...parseRequest(agentEvent, raw), client: "harness" } as const;

@@ -1,5 +1,5 @@
 import type { Evidence } from "../journal/records.ts";
-import { agentsOf, type MainAgent, overBudget, type Scope, type Slot, type TrackedAgent } from "./conversation.ts";
+import { agentsOf, type MainAgent, overBudget, type EventScope, type Slot, type TrackedAgent } from "./conversation.ts";
 import { grants } from "./observe.ts";
 import { openAgent } from "./open.ts";
 import { abandonCalls, catchUp, peek, tick } from "./ticks.ts";
@@ -9,7 +9,7 @@ import { abandonCalls, catchUp, peek, tick } from "./ticks.ts";
  * shut out the parent's own tools, and asking again would count as time passing.
  */
 export function requestSlot(
-  scope: Scope,
+  scope: EventScope,
   main: MainAgent,
   parent: TrackedAgent,
   evidence: Evidence & { call: string },
@@ -39,7 +39,7 @@ export function agentNamed(main: MainAgent, agent: string | undefined): TrackedA
 }
 
 /** A subagent, with a slot. One that nobody asked for needs a slot like any other; undefined if it gets none. */
-export function admit(scope: Scope, main: MainAgent, agent: string): TrackedAgent | undefined {
+export function admit(scope: EventScope, main: MainAgent, agent: string): TrackedAgent | undefined {
   const waiting = main.slots.filter(({ child }) => !child);
   const slot =
     slotOf(main, agent) ??
@@ -55,7 +55,7 @@ export function admit(scope: Scope, main: MainAgent, agent: string): TrackedAgen
 }
 
 /** Frees a slot and queues its report. `failure` says why the subagent cannot be counted as done. */
-export function release(scope: Scope, main: MainAgent, slot: Slot, failure?: string): void {
+export function release(scope: EventScope, main: MainAgent, slot: Slot, failure?: string): void {
   const { call, owner, child } = slot;
   if (child) abandonCalls(scope.draft, main, child);
   main.slots = main.slots.filter((it) => it !== slot);
@@ -64,13 +64,13 @@ export function release(scope: Scope, main: MainAgent, slot: Slot, failure?: str
 }
 
 /** {@link release} for a subagent that ran, or may have. Without a session of its own it is shown as ungoverned. */
-function releaseStarted(scope: Scope, main: MainAgent, slot: Slot, failure?: string): void {
+function releaseStarted(scope: EventScope, main: MainAgent, slot: Slot, failure?: string): void {
   if (!slot.child) scope.draft.event(slot.owner, { kind: "ungoverned", call: slot.call });
   release(scope, main, slot, failure);
 }
 
 /** Ends a subagent's own session. One whose tablet stopped it has failed, whatever it says. */
-export function finishChild(scope: Scope, main: MainAgent, slot: Slot): void {
+export function finishChild(scope: EventScope, main: MainAgent, slot: Slot): void {
   if (!slot.child) return releaseStarted(scope, main, slot);
   if (slot.child.session === main.session) return release(scope, main, slot);
   catchUp(scope.draft, slot.child);
@@ -79,7 +79,7 @@ export function finishChild(scope: Scope, main: MainAgent, slot: Slot): void {
 }
 
 /** Fails the subagents that have been silent for too long, so that lost stops cannot fill the slots for good. */
-export function expireSlots(scope: Scope, main: MainAgent): void {
+export function expireSlots(scope: EventScope, main: MainAgent): void {
   const own = scope.event.agent && slotOf(main, scope.event.agent);
   if (own) own.active = Date.now();
   for (const slot of main.slots) {
@@ -88,7 +88,7 @@ export function expireSlots(scope: Scope, main: MainAgent): void {
 }
 
 /** Fails the subagents that the client no longer lists as running. */
-export function reconcileSlots(scope: Scope, main: MainAgent, running: readonly string[]): void {
+export function reconcileSlots(scope: EventScope, main: MainAgent, running: readonly string[]): void {
   let starting = running.filter((agent) => !slotOf(main, agent)).length;
   for (const slot of main.slots) {
     // A subagent that another one is waiting for is not background work, and is not listed.

@@ -4,10 +4,10 @@ import type { Column } from "../trace/trace.ts";
 
 /** Where an input's value came from. An input with no label is the caller's own word. */
 export const SOURCES = ["observed", "derived", "configured", "unavailable"] as const;
-export type Source = (typeof SOURCES)[number];
+export type InputSource = (typeof SOURCES)[number];
 
 /** A source for each input field, by name. */
-export type Provenance = Readonly<Record<string, Source>>;
+export type Provenance = Readonly<Record<string, InputSource>>;
 
 /** What is fixed when a session opens. It starts the hash chain, so none of it can be edited afterwards. */
 export interface Identity {

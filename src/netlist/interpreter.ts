@@ -77,7 +77,7 @@ export function runWide({ code }: GateTable, values: Int32Array): void {
 }
 
 /** Evaluates one tick on packed words. Each vector is an array and the index of its first word. */
-export type Stepper = (
+export type TickFunction = (
   state: Int32Array,
   stateAt: number,
   inputs: Int32Array,
@@ -89,7 +89,7 @@ export type Stepper = (
 ) => void;
 
 /** Evaluates ticks by a loop over the circuit's table. */
-export function interpreterOf(circuit: Circuit): Stepper {
+export function interpreterOf(circuit: Circuit): TickFunction {
   const { nIn, nOut, nState } = circuit;
   const { code, slots, results } = tableOf(circuit);
   const values = new Uint8Array(slots).fill(1, 1, 2);

@@ -1,12 +1,12 @@
 import { wordLength } from "./bits.ts";
 import type { Circuit } from "./circuit.ts";
-import { interpreterOf, type Stepper } from "./interpreter.ts";
+import { interpreterOf, type TickFunction } from "./interpreter.ts";
 import { firstAnd, type Literal, type Logic, toLogic } from "./logic.ts";
 
 /**
  * Generated straight-line code for one evaluation. The results must not overlap the arguments.
  */
-export type Kernel = Stepper;
+export type Kernel = TickFunction;
 
 /**
  * - `packed`: one tick, 32 pins to a word.
@@ -128,7 +128,7 @@ const TICKS_BEFORE_COMPILING: Record<Layout, number> = { packed: 4_000, audit: 4
 interface Tier {
   ticks: number;
   kernel?: Kernel;
-  interpreter?: Stepper;
+  interpreter?: TickFunction;
 }
 
 const tiers: Record<Layout, WeakMap<object, Tier>> = { packed: new WeakMap(), audit: new WeakMap() };
@@ -144,7 +144,7 @@ function tierOf(circuit: Circuit, layout: Layout, ticks: number): Tier {
 }
 
 /** The quickest way to evaluate this many further ticks, one at a time. */
-export function stepperOf(circuit: Circuit, ticks: number): Stepper {
+export function stepperOf(circuit: Circuit, ticks: number): TickFunction {
   const tier = tierOf(circuit, "packed", ticks);
   return tier.kernel ?? (tier.interpreter ??= interpreterOf(circuit));
 }

@@ -1,13 +1,13 @@
 import { fieldsOf } from "../netlist/pins.ts";
 import { FIRST_INPUT, type Gate } from "../netlist/records.ts";
-import { Gates, type Signal } from "./gates.ts";
-import type { Layout, Memory } from "./pins.ts";
+import { Gates, type Wire } from "./gates.ts";
+import type { RulePins, Memory } from "./pins.ts";
 import { eventName, type EventName, MOMENTS, type Rule } from "./rules.ts";
 
 /** Whether any of some signals is set, and if so the position of the first, low bit first. */
 interface First {
-  any: Signal;
-  position: Signal[];
+  any: Wire;
+  position: Wire[];
 }
 
 /**
@@ -16,14 +16,14 @@ interface First {
  */
 class RuleCircuit {
   readonly #gates: Gates;
-  readonly #layout: Layout;
+  readonly #layout: RulePins;
   readonly #rules: readonly Rule[];
   /** The signals of each input and state field, low bit first. */
-  readonly #fields = new Map<string, Signal[]>();
+  readonly #fields = new Map<string, Wire[]>();
   /** The same for each output, and for the next value of each state field. */
-  readonly #results = new Map<string, Signal[]>();
+  readonly #results = new Map<string, Wire[]>();
 
-  constructor(rules: readonly Rule[], layout: Layout) {
+  constructor(rules: readonly Rule[], layout: RulePins) {
     const { inputs, state } = layout.pins;
     this.#gates = new Gates(inputs.length, state.length);
     this.#layout = layout;
@@ -39,47 +39,47 @@ class RuleCircuit {
   records(digest: Uint8Array): Gate[] {
     this.#decide();
     for (const [rule, memory] of this.#layout.memories) this.#remember(rule, memory);
-    const signals = (names: readonly string[]): Signal[] => {
-      const list: Signal[] = [];
+    const signals = (names: readonly string[]): Wire[] => {
+      const list: Wire[] = [];
       for (const { name, pins } of fieldsOf(names).values()) {
-        pins.forEach((pin, weight) => (list[pin] = (this.#results.get(name) as Signal[])[weight]));
+        pins.forEach((pin, weight) => (list[pin] = (this.#results.get(name) as Wire[])[weight]));
       }
       return list;
     };
     return this.#gates.records(signals(this.#layout.pins.state), signals(this.#layout.pins.outputs), digest);
   }
 
-  #bits(field: string): Signal[] {
-    return this.#fields.get(field) as Signal[];
+  #bits(field: string): Wire[] {
+    return this.#fields.get(field) as Wire[];
   }
 
-  #bit(field: string): Signal {
+  #bit(field: string): Wire {
     return this.#fields.get(field)?.[0] ?? 0;
   }
 
-  #output(field: string): Signal {
-    return (this.#results.get(field) as Signal[])[0];
+  #output(field: string): Wire {
+    return (this.#results.get(field) as Wire[])[0];
   }
 
-  #momentIs(moment: EventName["moment"]): Signal {
+  #momentIs(moment: EventName["moment"]): Wire {
     const value = MOMENTS.indexOf(moment);
     return this.#gates.and(...this.#bits("moment").map((bit, k) => ((value >> k) & 1 ? bit : this.#gates.not(bit))));
   }
 
   /** Whether the tick is of this kind, in a session that has not ended. */
-  #at(moment: EventName["moment"]): Signal {
+  #at(moment: EventName["moment"]): Wire {
     return this.#gates.and(this.#momentIs(moment), this.#gates.not(this.#bit("ended")));
   }
 
   /** Whether the tick's pins show the event, if the tick is of its kind. */
-  #shows({ base, result, moment }: EventName): Signal {
+  #shows({ base, result, moment }: EventName): Wire {
     if (result) return this.#bit(`${result}_${base}`);
     if (moment !== "call" || base === "call") return 1;
     return base === "change" ? this.#gates.not(this.#bit("is_repeat")) : this.#bit(`is_${base}`);
   }
 
   /** Whether the event may be happening, which is enough to make a rule apply later. */
-  #possibly(name: string | undefined): Signal {
+  #possibly(name: string | undefined): Wire {
     if (name === undefined) return 0;
     const [g, event] = [this.#gates, eventName(name)];
     const when = event.moment === "call" ? g.or(this.#output("grant"), this.#output("ask")) : this.#at(event.moment);
@@ -87,7 +87,7 @@ class RuleCircuit {
   }
 
   /** Whether the event is surely happening, as it must be to lift a rule. */
-  #surely(name: string | undefined): Signal {
+  #surely(name: string | undefined): Wire {
     if (name === undefined) return 0;
     const [g, event] = [this.#gates, eventName(name)];
     if (event.moment === "call") return g.and(this.#output("grant"), this.#shows(event));
@@ -96,17 +96,17 @@ class RuleCircuit {
   }
 
   /** Whether the call that `rule` decides is also a run of `other`, which may come first. */
-  #alsoRuns(rule: Rule, other: string | undefined): Signal {
+  #alsoRuns(rule: Rule, other: string | undefined): Wire {
     const [own, { base, declared }] = [eventName(rule.event), eventName(other ?? "call")];
     return own.declared && !own.result && declared && base !== own.base ? this.#bit(`is_${base}`) : 0;
   }
 
   /** A count never passes its cap, so the cap's own one bits tell when it is there. */
-  #isFull(field: string, cap: number): Signal {
+  #isFull(field: string, cap: number): Wire {
     return this.#gates.and(...this.#bits(field).filter((_, weight) => (cap >> weight) & 1));
   }
 
-  #condition(rule: Rule): Signal {
+  #condition(rule: Rule): Wire {
     const [g, memory] = [this.#gates, this.#layout.memories.get(rule)];
     if (!memory) return 1;
     if (rule.beyond) return this.#isFull(memory.field, rule.beyond);
@@ -116,7 +116,7 @@ class RuleCircuit {
   }
 
   /** By halves, which takes a few gates for each signal however many there are. */
-  #first(signals: readonly Signal[], width = this.#rules.length.toString(2).length): First {
+  #first(signals: readonly Wire[], width = this.#rules.length.toString(2).length): First {
     if (width === 0) return { any: signals[0] ?? 0, position: [] };
     const [g, half] = [this.#gates, 2 ** (width - 1)];
     const [low, high] = [signals.slice(0, half), signals.slice(half)].map((part) => this.#first(part, width - 1));
@@ -133,9 +133,9 @@ class RuleCircuit {
       const event = eventName(rule.event);
       return g.and(onCall(rule) ? 1 : this.#at(event.moment), this.#shows(event), this.#condition(rule));
     });
-    const among = (test: (rule: Rule) => boolean, ahead: Signal = 0): First =>
+    const among = (test: (rule: Rule) => boolean, ahead: Wire = 0): First =>
       this.#first([ahead, ...rules.map((rule, index) => (test(rule) ? applies[index] : 0))]);
-    const any = (action: Rule["action"], call: boolean): Signal =>
+    const any = (action: Rule["action"], call: boolean): Wire =>
       among((rule) => rule.action === action && onCall(rule) === call).any;
 
     const [call, end, unclear] = [this.#at("call"), this.#at("end"), this.#bit("unclear")];
@@ -162,7 +162,7 @@ class RuleCircuit {
     for (const [name, signals] of Object.entries(results)) this.#results.set(name, signals);
   }
 
-  #count(rule: Rule, field: string, cap: number): Signal[] {
+  #count(rule: Rule, field: string, cap: number): Wire[] {
     const g = this.#gates;
     const keep = g.not(this.#surely(rule.since));
     let carry = g.and(this.#possibly(rule.event), g.nand(this.#isFull(field, cap), keep));
@@ -182,7 +182,7 @@ class RuleCircuit {
     const run = lifts === undefined ? undefined : eventName(lifts).base;
     // One call may be both events. Two of the file's events have no known order, so the one that sets the rule wins.
     const setsLast = sets !== undefined && eventName(sets).declared && sets !== run;
-    const until = (bit: Signal, start: Signal): Signal =>
+    const until = (bit: Wire, start: Wire): Wire =>
       setsLast ? g.and(g.or(bit, start), g.not(set)) : g.or(g.and(bit, g.not(set)), start);
     const lifted = g.and(this.#surely(lifts), running ? this.#bit(running) : 1);
     if (running) this.#results.set(running, [until(this.#bit(running), this.#possibly(run))]);
@@ -194,6 +194,6 @@ class RuleCircuit {
 }
 
 /** The records of the tablet for `rules`, with `digest` in gates that nothing reads. */
-export function ruleRecords(rules: readonly Rule[], layout: Layout, digest: Uint8Array): Gate[] {
+export function ruleRecords(rules: readonly Rule[], layout: RulePins, digest: Uint8Array): Gate[] {
   return new RuleCircuit(rules, layout).records(digest);
 }

@@ -1,5 +1,5 @@
 import type { Act, FileUse } from "./calls/acts.ts";
-import { Budget, HEAVY_STEP, Unclear } from "./calls/budget.ts";
+import { WorkLimit, HEAVY_STEP, Unclear } from "./calls/budget.ts";
 import { from, parseRun } from "./calls/arguments.ts";
 import { Disk, namesOf, pathOf } from "./calls/disk.ts";
 import { searchLimits, soughtWords } from "./calls/files.ts";
@@ -46,7 +46,7 @@ function matcherOf(name: string, event: EventPatterns, workspace: Workspace): Ma
 }
 
 /** Everything that a call does. */
-function actsOf(call: ToolCall, disk: Disk, budget: Budget): Act[] {
+function actsOf(call: ToolCall, disk: Disk, budget: WorkLimit): Act[] {
   const { command, reads = [], writes = [], urls = [] } = call;
   const { root, home } = disk.workspace;
   const cwd = pathOf(namesOf(from(root, call.cwd ?? ".")));
@@ -145,7 +145,7 @@ export function classifier(
     const matchers =
       prepared.get(workspace) ?? Object.entries(events).map(([name, event]) => matcherOf(name, event, workspace));
     prepared.set(workspace, matchers);
-    const budget = new Budget();
+    const budget = new WorkLimit();
     const disk = new Disk(workspace, budget);
     const tool = call.tool.toLowerCase();
     const result: Classified = { events: [], provable: [] };

@@ -12,7 +12,7 @@ export interface Memory {
 }
 
 /** The pins of a rule file's tablet, and what they mean. */
-export interface Layout {
+export interface RulePins {
   pins: Pins;
   legend: Legend;
   /** One for each rule that remembers. */
@@ -78,7 +78,7 @@ function stateFields({ name, event, after, without, beyond, since }: Rule): Desc
 }
 
 /** Lays out the pins. Their order is part of the tablet's hash, so it is fixed for version 1. */
-export function layoutOf({ rules }: Rules): Layout {
+export function layoutOf({ rules }: Rules): RulePins {
   const state: Described[] = [["ended", undefined, "The session has finished or aborted."]];
   const memories = new Map<Rule, Memory>();
   const byCondition = new Map<string, Memory>();

@@ -17,7 +17,7 @@ interface Charge {
 }
 
 /** What an account has spent from its budget. It is kept in a file, so that a restart does not refill the budget. */
-export interface Budget {
+export interface GasBudget {
   /** In the last 24 hours, by transactions with any other nonce. */
   spent(nonce: number): Promise<bigint>;
   charge(nonce: number, wei: bigint): Promise<void>;
@@ -41,7 +41,7 @@ async function readCharges(path: string): Promise<Charge[]> {
 }
 
 /** Nothing is read until it is needed, so a watcher that spends no budget needs no disk. */
-export function openBudget({ client, address }: Signer, home?: string): Budget {
+export function openBudget({ client, address }: Signer, home?: string): GasBudget {
   let path: string | undefined;
   async function others(nonce: number): Promise<Charge[]> {
     path ??= join(await accountFolder(client, address, home), "budget.json");

@@ -18,7 +18,7 @@ const PAGE = 200n;
 /** Bytes in the ABI encoding of a job, and where its fields are. They are the same in every release. */
 const JOB = { size: 26 * 32, client: 32, token: 5 * 32, bond: 11 * 32 };
 
-export function matches({ clients, bonds }: ClaimFilter, terms: Terms): boolean {
+export function matchesFilter({ clients, bonds }: ClaimFilter, terms: Terms): boolean {
   return clients.includes(terms.client) || bonds.some(({ token, bond }) => token === terms.token && terms.bond > bond);
 }
 
@@ -92,7 +92,7 @@ export async function listMatchingClaims(contracts: Contracts, filter: ClaimFilt
   }
   // Past this, whole pages take fewer round trips than single jobs.
   if (ids.size > CONCURRENCY * Number(pages)) {
-    return (await listClaims(contracts, block)).filter(({ terms }) => matches(filter, terms));
+    return (await listClaims(contracts, block)).filter(({ terms }) => matchesFilter(filter, terms));
   }
   const read = (id: Hex): Promise<Job | undefined> =>
     getJob(contracts, id, pages > 1n ? undefined : block).catch((error: unknown) => {

@@ -21,7 +21,7 @@ const LEVELS = {
   summary: "info",
 } as const;
 
-export type EventName = keyof typeof LEVELS;
+export type WatcherEventName = keyof typeof LEVELS;
 
 /** Why a transaction is not sent. */
 export type SkipReason = "report-only" | "bounty" | "token" | "budget" | "reserve" | "funds";
@@ -74,14 +74,14 @@ export interface Details {
 /** One line of the log. A `summary` has every field of {@link Summary}. */
 export interface WatchEvent extends Details, Partial<Summary> {
   time: string;
-  level: (typeof LEVELS)[EventName];
-  event: EventName;
+  level: (typeof LEVELS)[WatcherEventName];
+  event: WatcherEventName;
   message: string;
 }
 
 /** Where the parts of the watcher report. */
 export interface Log {
-  say(event: EventName, message: string, details?: Details | Summary): void;
+  say(event: WatcherEventName, message: string, details?: Details | Summary): void;
   /** For a condition that each pass finds again: said at once, and then every {@link REMINDER_MS}. */
   remind(event: "alarm" | "skipped", message: string, details: Details): void;
   /** Says that an alarm is over, if it was raised. */
@@ -93,7 +93,7 @@ export const REMINDER_MS = 600_000;
 export function createLog(onEvent: (event: WatchEvent) => void = () => {}): Log {
   /** When each standing condition was last said, oldest first. */
   const said = new Map<string, number>();
-  const keyOf = (event: EventName, { job, reason }: Details): string => [event, reason, job].join();
+  const keyOf = (event: WatcherEventName, { job, reason }: Details): string => [event, reason, job].join();
   const say: Log["say"] = (event, message, details) =>
     onEvent({ time: new Date().toISOString(), level: LEVELS[event], event, message, ...details });
   return {

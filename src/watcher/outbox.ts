@@ -8,7 +8,7 @@ import type { Log } from "./events.ts";
 import { type Fees, type Market, outbid, readMarket } from "../chain/fees.ts";
 
 /** What a transaction is for. */
-export interface Action {
+export interface WatcherAction {
   kind: "challenge" | "settle";
   /** Names the claim among those of every escrow. */
   key: string;
@@ -30,7 +30,7 @@ export interface Position {
 /** A nonce that is taken but not mined. */
 interface Slot {
   /** Ours, oldest first, with no action for a cancellation. None if an earlier run or another program took it. */
-  sent: { hash: Hex; action?: Action }[];
+  sent: { hash: Hex; action?: WatcherAction }[];
   /** Whether the last one is still wanted. */
   live: boolean;
   /** The highest bid that is known not to be enough. */
@@ -44,8 +44,8 @@ export interface Outbox {
   /** Reads the nonces, balance and fees, and reports what was mined. */
   sync(): Promise<Pick<Position, "market" | "available">>;
   /** A position for an action; none while its transaction is on its way, or must wait for others. */
-  position(action: Action): Promise<Position | undefined>;
-  send(action: Action, position: Position, transaction: Transaction): Promise<void>;
+  position(action: WatcherAction): Promise<Position | undefined>;
+  send(action: WatcherAction, position: Position, transaction: Transaction): Promise<void>;
   /** Gives up on these claims' transactions, so that their nonces can be used again once they are stuck. */
   release(unwanted: (key: string) => boolean): void;
   /** Cancels what holds up a wanted transaction. Only for a named client's sake does it spend the reserve. */
@@ -77,7 +77,7 @@ export function createOutbox(
   signer: Signer,
   stuckAfter: number,
   log: Log,
-  onMined: (action: Action, receipt: TransactionReceipt) => void,
+  onMined: (action: WatcherAction, receipt: TransactionReceipt) => void,
 ): Outbox {
   const { client, address } = signer;
   const slots = new Map<number, Slot>();
@@ -88,7 +88,7 @@ export function createOutbox(
   let holdUntil: number | undefined;
   let sentSinceSync = false;
 
-  const actionOf = (slot: Slot): Action | undefined => slot.sent.at(-1)?.action;
+  const actionOf = (slot: Slot): WatcherAction | undefined => slot.sent.at(-1)?.action;
   const isStuck = (slot: Slot): boolean => performance.now() >= slot.stuckAt;
   const isUsable = (slot?: Slot): boolean => !slot || (!slot.live && isStuck(slot));
   const emptySlot = (): Slot => ({ sent: [], live: false, cost: 0n, stuckAt: performance.now() + stuckAfter });
@@ -133,7 +133,7 @@ export function createOutbox(
     return { market, available: balance };
   }
 
-  async function position(action: Action): Promise<Position | undefined> {
+  async function position(action: WatcherAction): Promise<Position | undefined> {
     for (const [nonce, slot] of slots) {
       if (actionOf(slot)?.key !== action.key) continue;
       slot.live = true;
@@ -153,7 +153,11 @@ export function createOutbox(
     return positionAt(nonce);
   }
 
-  async function send(action: Action | undefined, { nonce, fees }: Position, transaction: Transaction): Promise<void> {
+  async function send(
+    action: WatcherAction | undefined,
+    { nonce, fees }: Position,
+    transaction: Transaction,
+  ): Promise<void> {
     const earlier = slots.get(nonce);
     const slot = earlier ?? emptySlot();
     const { hash, fate, error } = await offer(signer, { ...transaction, nonce, ...fees });

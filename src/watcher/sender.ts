@@ -7,8 +7,8 @@ import { formatAmount, NATIVE } from "../chain/tokens.ts";
 import { RefusedError } from "../errors.ts";
 import type { Log } from "./events.ts";
 import { timesOf, type WatchOptions } from "./options.ts";
-import { createOutbox, type Action } from "./outbox.ts";
-import { createSpending, LEAST_GAS, type Refusal } from "./spending.ts";
+import { createOutbox, type WatcherAction } from "./outbox.ts";
+import { createSpending, LEAST_GAS, type Skip } from "./spending.ts";
 
 /** Sends the watcher's challenges and settlements, one at a time, if they are worth their gas. */
 export interface Sender {
@@ -17,7 +17,7 @@ export interface Sender {
   /** Starts a pass in which the claims with these keys are open. */
   begin(open: ReadonlySet<string>): Promise<Market>;
   /** Sends or replaces the transaction for an action, without waiting for a block. Gives the reason if it is not to be sent. */
-  send(action: Action, terms: Terms, call: ContractCall): Promise<Refusal | undefined>;
+  send(action: WatcherAction, terms: Terms, call: ContractCall): Promise<Skip | undefined>;
   /** Ends a pass by cancelling what holds up a wanted transaction. */
   end(): Promise<void>;
 }
@@ -35,7 +35,7 @@ export function createSender(signer: Signer, log: Log, options: WatchOptions): S
   let reserve = 0n;
   let queue: Promise<unknown> = Promise.resolve();
 
-  function onMined({ kind, key, job, tick }: Action, receipt: TransactionReceipt): void {
+  function onMined({ kind, key, job, tick }: WatcherAction, receipt: TransactionReceipt): void {
     const details = { job, tick, hash: receipt.transactionHash, gas: Number(receipt.gasUsed) };
     if (receipt.status === "success") {
       const event = kind === "challenge" ? "challenged" : "settled";
@@ -58,7 +58,7 @@ export function createSender(signer: Signer, log: Log, options: WatchOptions): S
     return market;
   }
 
-  async function attempt(action: Action, terms: Terms, call: ContractCall): Promise<Refusal | undefined> {
+  async function attempt(action: WatcherAction, terms: Terms, call: ContractCall): Promise<Skip | undefined> {
     if (performance.now() < (reverts.get(action.key)?.retryAt ?? 0))
       throw new RefusedError("the last attempt reverted");
     const position = await outbox.position(action);
@@ -79,7 +79,7 @@ export function createSender(signer: Signer, log: Log, options: WatchOptions): S
     return undefined;
   }
 
-  function send(action: Action, terms: Terms, call: ContractCall): Promise<Refusal | undefined> {
+  function send(action: WatcherAction, terms: Terms, call: ContractCall): Promise<Skip | undefined> {
     const sending = queue.then(async () => {
       const refusal = await attempt(action, terms, call).catch(async (error: unknown) => {
         if (!(error instanceof NodeError)) throw error;

@@ -7,7 +7,7 @@ import { openBudget } from "./budget.ts";
 import type { ClaimFilter } from "./claims.ts";
 import type { SkipReason } from "./events.ts";
 import type { Price, WatchOptions } from "./options.ts";
-import type { Action, Position } from "./outbox.ts";
+import type { WatcherAction, Position } from "./outbox.ts";
 
 /** No challenge or settlement has a lower gas limit, so dust is turned away without a request. */
 export const LEAST_GAS = 75_000n;
@@ -19,22 +19,22 @@ const BUDGET_SHARE = 10n;
 
 /** A transaction that the watcher could send. */
 export interface Proposal {
-  action: Action;
+  action: WatcherAction;
   terms: Terms;
   position: Position;
   gas: bigint;
 }
 
-export interface Refusal {
+export interface Skip {
   reason: SkipReason;
   why: string;
 }
 
 /** Decides what gas is spent on. */
-export interface Spending {
+export interface GasSpending {
   reserve(market: Market): bigint;
   /** Why the transaction should not be sent, if it should not. */
-  refusal(proposal: Proposal): Promise<Refusal | undefined>;
+  refusal(proposal: Proposal): Promise<Skip | undefined>;
   /** Counts a transaction that is about to be sent. */
   charge(proposal: Proposal): Promise<void>;
 }
@@ -53,7 +53,7 @@ export function dustBonds(market: Market, prices: readonly Price[] = []): ClaimF
   return [{ token: NATIVE, bond }, ...inTokens];
 }
 
-export function createSpending(signer: Signer, options: WatchOptions): Spending {
+export function createSpending(signer: Signer, options: WatchOptions): GasSpending {
   const budget = openBudget(signer, options.home);
   const show = (wei: bigint): string => formatAmount(wei, { address: NATIVE, ...signer.client.chain.nativeCurrency });
   const reserve = (market: Market): bigint => options.reserve ?? RESERVE_GAS * market.fees.maxFeePerGas;
@@ -74,7 +74,7 @@ export function createSpending(signer: Signer, options: WatchOptions): Spending 
     return (options.budget ?? least(share, BUDGET_GAS * priceOf(market, market.fees))) - spent;
   }
 
-  async function refusal(proposal: Proposal): Promise<Refusal | undefined> {
+  async function refusal(proposal: Proposal): Promise<Skip | undefined> {
     const { action, terms, position, gas } = proposal;
     const left = position.available - gas * position.fees.maxFeePerGas;
     if (action.named) {

@@ -11,13 +11,13 @@ import type { ContractCall } from "../chain/send.ts";
 import { NATIVE } from "../chain/tokens.ts";
 import { messageOf, TabletError } from "../errors.ts";
 import { formatDuration, formatTime, plural } from "../format.ts";
-import { type ClaimFilter, CONCURRENCY, listMatchingClaims, matches } from "./claims.ts";
+import { type ClaimFilter, CONCURRENCY, listMatchingClaims, matchesFilter } from "./claims.ts";
 import { type BlockId, type Closings, createClosings } from "./closings.ts";
 import { createLog, type Outstanding, type Summary } from "./events.ts";
 import { clientOf, type Watched, type WatchOptions } from "./options.ts";
-import type { Action } from "./outbox.ts";
+import type { WatcherAction } from "./outbox.ts";
 import { createSender } from "./sender.ts";
-import { dustBonds, type Refusal } from "./spending.ts";
+import { dustBonds, type Skip } from "./spending.ts";
 
 /** Looks at every open claim, one pass at a time. A new one finds on the chain all the claims that an old one knew. */
 export interface Watcher {
@@ -53,7 +53,7 @@ const OTHERS_MS = 30_000;
 const DUST_MS = 2_000;
 /** A newest block that is older than this, in seconds, is from a node that has stopped following the chain. */
 const STALE_AFTER = 600;
-const REPORT_ONLY: Refusal = { reason: "report-only", why: "this watcher only reports" };
+const REPORT_ONLY: Skip = { reason: "report-only", why: "this watcher only reports" };
 
 /**
  * A watcher whose passes the caller times. {@link watch} and {@link watchOnce} do that for you.
@@ -118,7 +118,7 @@ export function createWatcher(watched: Watched, options: WatchOptions = {}): Wat
     return { tick, call: challengeCall(contracts, job, trace, tick, tablet) };
   }
 
-  async function act({ terms }: Job, action: Action, call: ContractCall): Promise<OpenClaim["outcome"]> {
+  async function act({ terms }: Job, action: WatcherAction, call: ContractCall): Promise<OpenClaim["outcome"]> {
     const refusal = sender ? await sender.send(action, terms, call) : REPORT_ONLY;
     if (!refusal) return "pending";
     const message = `${action.kind === "settle" ? "not settled" : "bad claim not challenged"}: ${refusal.why}`;
@@ -204,7 +204,7 @@ export function createWatcher(watched: Watched, options: WatchOptions = {}): Wat
     const market = await sender?.begin(new Set(claims.keys()));
     const worth = market && worthGas(market);
     const isDust = ({ job: { terms } }: OpenClaim): boolean =>
-      !!worth && !matches(worth, terms) && !(options.budget && terms.token !== NATIVE);
+      !!worth && !matchesFilter(worth, terms) && !(options.budget && terms.token !== NATIVE);
     await advance(
       all.filter((it) => it.named),
       guard,

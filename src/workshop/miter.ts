@@ -2,7 +2,7 @@ import type { Literal, Logic } from "../netlist/logic.ts";
 import { Graph, resultsOf } from "./graph.ts";
 import { Random } from "./random.ts";
 import { type Answer, type Effort, Solver } from "./solver.ts";
-import { simulate, valueOf } from "./witness.ts";
+import { simulateWitness, valueOf } from "./witness.ts";
 
 /** Words of random rows that tell gates apart before the solver is asked. */
 const SAMPLE_WORDS = 60;
@@ -61,7 +61,7 @@ function sweep({ graph, differs }: Miter, samples: Int32Array[], effort: Effort)
           // Lane 0 is the refuting row; each of the others flips one bit of it, to tell further gates apart.
           const words = Int32Array.from(answer, (bit) => -bit);
           for (let lane = 1; lane < 32; lane++) words[random.below(words.length)] ^= 1 << lane;
-          if (valueOf(refutations[refutations.push(simulate(graph, words)) - 1], differs) & 1) return answer;
+          if (valueOf(refutations[refutations.push(simulateWitness(graph, words)) - 1], differs) & 1) return answer;
           continue;
         }
         break;
@@ -77,7 +77,7 @@ export function sampleRows({ graph, differs }: Miter): Uint8Array | Int32Array[]
   const samples: Int32Array[] = [];
   for (let word = 0; word < SAMPLE_WORDS; word++) {
     const variables = Array.from({ length: graph.first - 1 }, () => random.biasedWord(word));
-    const values = simulate(graph, variables);
+    const values = simulateWitness(graph, variables);
     const lanes = valueOf(values, differs);
     if (lanes) return Uint8Array.from(variables, (bits) => (bits >>> (31 - Math.clz32(lanes))) & 1);
     samples.push(values);

@@ -6,14 +6,14 @@ import type { Graph, Row, RowShape } from "./graph.ts";
 const SHRINK_BUDGET = 50_000_000;
 
 /** The value of every node on 32 rows at once, given a word for each variable. */
-export function simulate(graph: Graph, variables: ArrayLike<number>): Int32Array {
+export function simulateWitness(graph: Graph, variables: ArrayLike<number>): Int32Array {
   const values = new Int32Array(graph.first + graph.ands.length);
   values.set(variables, 1);
   graph.ands.forEach(([a, b], i) => (values[graph.first + i] = valueOf(values, a) & valueOf(values, b)));
   return values;
 }
 
-/** A literal's word among the values that {@link simulate} gave. */
+/** A literal's word among the values that {@link simulateWitness} gave. */
 export function valueOf(values: Int32Array, literal: Literal): number {
   return values[literal >>> 1] ^ -(literal & 1);
 }
@@ -27,7 +27,7 @@ export function packRow({ nIn, nState }: RowShape, bits: Uint8Array): Row {
 
 /** Clears the bits of a row that `goal` does not need, so that what is left explains it. Bits past `shape` are left off. */
 export function shrinkRow(graph: Graph, goal: Literal, bits: Uint8Array, shape: RowShape = graph): Row {
-  const holds = (): number => valueOf(simulate(graph, bits), goal) & 1;
+  const holds = (): number => valueOf(simulateWitness(graph, bits), goal) & 1;
   if (!holds()) throw new Error("a counterexample did not replay");
   let tries = SHRINK_BUDGET / (graph.first + graph.ands.length);
   for (let changed = true; changed;) {

@@ -3,7 +3,7 @@ import { saveTablet } from "../../files/tablets.ts";
 import { formatCount } from "../../format.ts";
 import { buildTablet } from "../../workshop/build.ts";
 import { readSources } from "../../workshop/verilog/sources.ts";
-import type { BuildOptions } from "../build-rules.ts";
+import type { RuleBuildOptions } from "../build-rules.ts";
 import { withJson } from "../options.ts";
 import { note, report } from "../output.ts";
 import { tabletJson, tabletLines } from "../tablet-summary.ts";
@@ -16,7 +16,7 @@ export function register(command: Command): void {
     .requiredOption("--out <file>", "the tablet file to write")
     .option("--name <name>", "the tablet's name (default: the top module's)")
     .option("--low-bit-first", "number each port and register from its low bit, as TapeOut's other compilers do")
-    .action(async (files: string[], options: BuildOptions) => {
+    .action(async (files: string[], options: RuleBuildOptions) => {
       if (files.some((file) => /\.(ya?ml|json)$/i.test(file))) {
         return (await import("../build-rules.ts")).buildRuleFile(files, options);
       }

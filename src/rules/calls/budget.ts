@@ -8,7 +8,7 @@ const MOST_STEPS = 200_000;
 export const HEAVY_STEP = 20;
 
 /** Bounds the work spent on one call, however its loops, variables and wildcards multiply. */
-export class Budget {
+export class WorkLimit {
   #left = MOST_STEPS;
 
   spend(steps: number): void {

@@ -1,5 +1,5 @@
 import type { FolderEntry, Workspace } from "../patterns.ts";
-import { type Budget, Unclear } from "./budget.ts";
+import { type WorkLimit, Unclear } from "./budget.ts";
 import { hasMarks, markedTest, type Test, UNKNOWN } from "./glob.ts";
 
 const MOST_ENTRIES = 200_000;
@@ -23,7 +23,7 @@ export const isWithin = (folder: string, path: string): boolean =>
 /** What one call learns from the disk. Each question is asked once, and there is a limit to them. */
 export class Disk {
   readonly workspace: Workspace;
-  readonly #budget: Budget;
+  readonly #budget: WorkLimit;
   readonly #folders = new Map<string, readonly FolderEntry[] | undefined>();
   readonly #realPaths = new Map<string, string>();
   readonly #tests = new Map<string, Test>();
@@ -31,7 +31,7 @@ export class Disk {
   #entries = 0;
   #searched = 0;
 
-  constructor(workspace: Workspace, budget: Budget) {
+  constructor(workspace: Workspace, budget: WorkLimit) {
     this.workspace = workspace;
     this.#budget = budget;
   }

@@ -1,6 +1,6 @@
 import type { FileUse } from "./acts.ts";
 import { byName, type Run } from "./arguments.ts";
-import { type Budget, HEAVY_STEP } from "./budget.ts";
+import { type WorkLimit, HEAVY_STEP } from "./budget.ts";
 
 /*
  * Code that a call hands to python, node and their like. It is not parsed: its strings are set aside, and those count
@@ -84,7 +84,7 @@ function filesOfCall(name: string, values: readonly (string | undefined)[]): Fil
 export function readCode(
   code: string,
   home: string,
-  budget: Budget,
+  budget: WorkLimit,
 ): { files: FileUse[]; commands: (string | string[])[] } {
   const strings: string[] = [];
   const setAside = (text: string): string => `"${strings.push(budget.text(text)) - 1}"`;

@@ -7,7 +7,7 @@ import { UNKNOWN } from "./glob.ts";
 import { ASSIGNMENT } from "./runs.ts";
 
 /** A command that another starts: a program and its arguments, or a script for a shell with its `$1` and so on. */
-export interface Launch {
+export interface LaunchedCommand {
   argv: readonly string[];
   script?: string;
   cwd?: string;
@@ -17,7 +17,7 @@ export interface Launch {
 }
 
 export interface Launched {
-  launches: Launch[];
+  launches: LaunchedCommand[];
   /**
    * `incidental`: the starter only sets the scene, as `timeout` does. `alias`: the two are one command with two names,
    * as with `npx jest`. `own`: the starter is a command in its own right, as `sudo` is.
@@ -48,7 +48,7 @@ function wrapper(role: Launched["role"], skip = 0, proves = true): Launcher {
     if (script !== undefined && run.program !== "dotenv") return { role, proves, launches: [{ argv: [], script }] };
     if (start < 0) return undefined;
     const [cwd] = valuesOf(own, "-C", "--chdir", "-D", "--directory", "--dir", "--cwd");
-    const launch: Launch = { argv: argv.slice(start), assignments: argv.slice(0, start), cwd };
+    const launch: LaunchedCommand = { argv: argv.slice(start), assignments: argv.slice(0, start), cwd };
     // A package may come with its version.
     if (role === "alias")
       launch.argv = [
@@ -80,7 +80,7 @@ function shell(given: Run, input: string): Launched | undefined {
 }
 
 /** The command once for each item if it has a place for one, and otherwise once with all the items at its end. */
-function forEach(command: readonly string[], items: readonly string[], place: string | undefined): Launch[] {
+function forEach(command: readonly string[], items: readonly string[], place: string | undefined): LaunchedCommand[] {
   if (!place) return [{ argv: [...command, ...items] }];
   const text = command.join(" ");
   const size = text.length * items.length + text.split(place).length * items.join("").length;

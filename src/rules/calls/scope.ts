@@ -1,6 +1,6 @@
 import type { Workspace } from "../patterns.ts";
 import type { Variables } from "./acts.ts";
-import type { Budget } from "./budget.ts";
+import type { WorkLimit } from "./budget.ts";
 import { baseName } from "./arguments.ts";
 import { GAP, UNKNOWN } from "./glob.ts";
 
@@ -18,11 +18,11 @@ export class Scope {
   /** Never changed in place, so keeping it is enough to come back to it. */
   variables: Variables;
   readonly #workspace: Workspace;
-  readonly #budget: Budget;
+  readonly #budget: WorkLimit;
   /** The choices of the readings under way, the oldest first. */
   readonly #choices: { key: object; at: number; of: number }[] = [];
 
-  constructor(cwd: string, workspace: Workspace, budget: Budget) {
+  constructor(cwd: string, workspace: Workspace, budget: WorkLimit) {
     this.variables = new Map([
       [CWD, [cwd]],
       [PIPEFAIL, [""]],

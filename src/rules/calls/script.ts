@@ -1,5 +1,5 @@
 import { parse, type ParsedScript } from "unbash";
-import { type Budget, TOO_LARGE, Unclear } from "./budget.ts";
+import { type WorkLimit, TOO_LARGE, Unclear } from "./budget.ts";
 
 const LONGEST_UNMETERED = 2048;
 const READS_PER_STEP = 32;
@@ -12,10 +12,10 @@ const MOST_HERE_DOCUMENTS = 10_000;
  */
 class MeteredText extends String {
   readonly #text: string;
-  readonly #budget: Budget;
+  readonly #budget: WorkLimit;
   #reads = 0;
 
-  constructor(text: string, budget: Budget) {
+  constructor(text: string, budget: WorkLimit) {
     super(text);
     this.#text = text;
     this.#budget = budget;
@@ -28,7 +28,7 @@ class MeteredText extends String {
 }
 
 /** Parses a script within the call's budget. */
-export function parseScript(text: string, budget: Budget): ParsedScript {
+export function parseScript(text: string, budget: WorkLimit): ParsedScript {
   if (text.split("<<", MOST_HERE_DOCUMENTS + 2).length > MOST_HERE_DOCUMENTS + 1) throw new Unclear(TOO_LARGE);
   if (text.length > LONGEST_UNMETERED) return parse(new MeteredText(text, budget) as unknown as string);
   budget.spend(text.length >> 4);

@@ -8,7 +8,7 @@ import {
   type SyntaxNode,
 } from "unbash";
 import type { Act, Variables } from "./acts.ts";
-import { type Budget, HEAVY_STEP, Unclear } from "./budget.ts";
+import { type WorkLimit, HEAVY_STEP, Unclear } from "./budget.ts";
 import { from, has, parseRun, type Run, valuesOf } from "./arguments.ts";
 import { assign, BUILTINS, changeFolder } from "./builtins.ts";
 import { type Disk, isWithin, namesOf, pathOf } from "./disk.ts";
@@ -16,11 +16,11 @@ import { filesOf, isFile } from "./files.ts";
 import { GAP, hasMarks, UNKNOWN } from "./glob.ts";
 import { hostOf, hostsOf } from "./hosts.ts";
 import { codeOf, readCode } from "./inline.ts";
-import { type Launch, launchedBy, mayWrap, SHELLS, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
+import { type LaunchedCommand, launchedBy, mayWrap, SHELLS, onlyPretends, otherNames, scriptOf } from "./launchers.ts";
 import { outputOf } from "./outputs.ts";
 import { CWD, PIPEFAIL, Scope } from "./scope.ts";
 import { parseScript } from "./script.ts";
-import { type Expander, fieldsOf, partsText, scan, textOf } from "./words.ts";
+import { type Expander, splitFields, partsText, scan, wordText } from "./words.ts";
 
 const LONGEST_COMMAND = 2 << 20;
 const DEEPEST = 100;
@@ -46,7 +46,7 @@ function keepsFailure(node: SyntaxNode | undefined): boolean {
  */
 export class Shell implements Expander {
   readonly acts: Act[] = [];
-  readonly budget: Budget;
+  readonly budget: WorkLimit;
   readonly #disk: Disk;
   readonly #scope: Scope;
   readonly #start: string;
@@ -57,7 +57,7 @@ export class Shell implements Expander {
   /** The call may have ended well before this point, or have its status replaced. */
   #mayHaveLeft = false;
 
-  constructor(cwd: string, disk: Disk, budget: Budget) {
+  constructor(cwd: string, disk: Disk, budget: WorkLimit) {
     this.budget = budget;
     this.#disk = disk;
     this.#start = cwd;
@@ -165,7 +165,7 @@ export class Shell implements Expander {
         const values = new Set<string>();
         scope.eachWay(() => {
           const fields =
-            node.wordlist?.flatMap((word) => fieldsOf(word, this)) ?? (scope.get("@") ?? UNKNOWN).split(GAP);
+            node.wordlist?.flatMap((word) => splitFields(word, this)) ?? (scope.get("@") ?? UNKNOWN).split(GAP);
           for (const field of fields) values.add(field);
           return "";
         });
@@ -235,19 +235,19 @@ export class Shell implements Expander {
   #assignment({ name, value, append, index }: Assignment): string {
     if (index) scan(index, this);
     const array = value.type === "ArrayValue";
-    const text = array ? value.elements.flatMap((word) => fieldsOf(word, this)).join(GAP) : textOf(value, this);
+    const text = array ? value.elements.flatMap((word) => splitFields(word, this)).join(GAP) : wordText(value, this);
     const start = append || index ? (this.variable(name) ?? "") + (array || index ? GAP : "") : "";
     return this.budget.text(`${name}=${start}${text}`);
   }
 
   #command(node: Command, provable: boolean, fed: string): string {
     const scope = this.#scope;
-    const argv = node.name ? fieldsOf(node.name, this) : [];
+    const argv = node.name ? splitFields(node.name, this) : [];
     // The default is read too. What the user's environment puts in its place is some program with no name.
     const setting = argv[0] === UNKNOWN ? WITH_DEFAULT.exec(node.name?.text ?? "")?.[1] : undefined;
     if (setting && !scope.variables.has(setting)) argv[0] = "";
     for (const arg of node.args) {
-      for (const field of arg.type === "Word" ? fieldsOf(arg, this) : [this.#assignment(arg)]) argv.push(field);
+      for (const field of arg.type === "Word" ? splitFields(arg, this) : [this.#assignment(arg)]) argv.push(field);
     }
     const earlier = this.acts.length;
     const input = this.#redirect(node.redirects, provable, fed);
@@ -286,8 +286,8 @@ export class Shell implements Expander {
       }
       const { operator, target } = redirect;
       if (!target) continue;
-      if (operator === "<<<") input = `${textOf(target, this)}\n`;
-      for (const path of operator === "<<<" ? [] : fieldsOf(target, this)) {
+      if (operator === "<<<") input = `${wordText(target, this)}\n`;
+      for (const path of operator === "<<<" ? [] : splitFields(target, this)) {
         if (operator.endsWith("&") && /^\d*-?$/.test(path)) continue;
         if (operator[0] === "<") input = this.#contents(path) ?? (isFile(path) ? UNKNOWN : "");
         if (!isFile(path)) continue;
@@ -377,7 +377,7 @@ export class Shell implements Expander {
     BUILTINS.get(program)?.(run, scope, input);
     if (!launched?.launches.length) return outputOf(run, { input, cwd: scope.cwd, root: this.#disk.workspace.root });
 
-    const start = (launch: Launch): string =>
+    const start = (launch: LaunchedCommand): string =>
       this.nested(() => this.#launch(launch, provable && launched.proves, input, alias ? runs : []));
     const inThisShell = program === "command" || program === "builtin";
     const output = launched.launches.map((launch) => (inThisShell ? start(launch) : scope.apart(() => start(launch))));
@@ -386,7 +386,7 @@ export class Shell implements Expander {
   }
 
   #launch(
-    { argv, script, cwd, assignments = [], pipefail }: Launch,
+    { argv, script, cwd, assignments = [], pipefail }: LaunchedCommand,
     provable: boolean,
     input: string,
     aliases: readonly Run[],

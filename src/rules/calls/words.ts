@@ -6,13 +6,13 @@ import {
   type Word,
   type WordPart,
 } from "unbash";
-import { type Budget, Unclear } from "./budget.ts";
+import { type WorkLimit, Unclear } from "./budget.ts";
 import { ANY, expandBraces, GAP, hasMarks, markWildcards, ONE, STAR, UNKNOWN } from "./glob.ts";
 import { DOTGLOB } from "./scope.ts";
 
 /** What expanding a word needs from the shell. */
 export interface Expander {
-  budget: Budget;
+  budget: WorkLimit;
   /** Undefined for a variable that the command has not set. */
   variable: (name: string) => string | undefined;
   /** One of the values. The command is read again for each of the others. */
@@ -49,20 +49,20 @@ function removed(value: string, operator: string, pattern: string): string {
 function parameter(part: ParameterExpansionPart, shell: Expander): string {
   const { operation, index, prefix } = part;
   let value = shell.variable(part.parameter);
-  if (index && !/^[@*]$/.test(index.text)) value = value?.split(GAP)[Number(textOf(index, shell))] ?? UNKNOWN;
+  if (index && !/^[@*]$/.test(index.text)) value = value?.split(GAP)[Number(wordText(index, shell))] ?? UNKNOWN;
   if (prefix === "!") value = shell.variable(value ?? "");
   if (prefix === "#") return "0";
   if (!operation) return value ?? UNKNOWN;
   if (operation.type === "Default") {
-    const operand = textOf(operation.operand, shell);
+    const operand = wordText(operation.operand, shell);
     if (operation.operator.endsWith("?")) return value ?? UNKNOWN;
     if (operation.operator.endsWith("+")) return value === "" ? "" : operand;
     return value === undefined || value === UNKNOWN ? shell.choose(part, [UNKNOWN, operand]) : value || operand;
   }
   if (operation.type === "Remove")
-    return removed(value ?? UNKNOWN, operation.operator, textOf(operation.operand, shell));
+    return removed(value ?? UNKNOWN, operation.operator, wordText(operation.operand, shell));
   if (operation.type === "Replace" && value !== undefined && value.length < 4096) {
-    const [old, replacement] = [operation.pattern, operation.replacement].map((word) => textOf(word, shell));
+    const [old, replacement] = [operation.pattern, operation.replacement].map((word) => wordText(word, shell));
     if (hasMarks(old) || replacement.length > 255) return UNKNOWN;
     return value[operation.operator === "//" ? "replaceAll" : "replace"](old, () => replacement);
   }
@@ -120,7 +120,7 @@ function withHome(text: string, shell: Expander): string {
 const startsAtHome = (word: Word): boolean => /^(\w+=)?~/.test(word.text);
 
 /** A word as one text, as on the right of an assignment. */
-export function textOf(word: Word, shell: Expander): string {
+export function wordText(word: Word, shell: Expander): string {
   const text = shell.budget.text(word.parts ? partsText(word.parts, shell) : word.value);
   return startsAtHome(word) ? withHome(text, shell) : text;
 }
@@ -132,9 +132,9 @@ function braceChoices(text: string): string[] | undefined {
 }
 
 /** The arguments that a word becomes. */
-export function fieldsOf(word: Word, shell: Expander): string[] {
+export function splitFields(word: Word, shell: Expander): string[] {
   const { parts } = word;
-  if (!parts) return [textOf(word, shell)];
+  if (!parts) return [wordText(word, shell)];
   shell.budget.spend(parts.length);
   let texts = [""];
   for (const part of parts) {

@@ -8,7 +8,7 @@ import type { RuleFile } from "../../rules/read.ts";
 import type { Rule } from "../../rules/rules.ts";
 import { deadlineIn, type Timeout } from "../time.ts";
 import { proveRules } from "./prove.ts";
-import { type Finding, findSession, type Limits, type Question } from "./sessions.ts";
+import { type RuleFinding, findSession, type Limits, type Question } from "./sessions.ts";
 import type { Statement } from "./statement.ts";
 
 export interface RulesBuildOptions extends Timeout {
@@ -37,7 +37,7 @@ interface Goal {
 
 const PAID: Goal = { stated: ({ answer }) => answer.paid, decided: ({ action, rule }) => action === "finish" && !rule };
 
-function search(tablet: Tablet, about: Rule[], goal: Goal, limits: Limits): Finding {
+function search(tablet: Tablet, about: Rule[], goal: Goal, limits: Limits): RuleFinding {
   const question: Question = {
     tablets: [tablet],
     about,
@@ -66,7 +66,7 @@ function withOnlyPayRule(tablet: Tablet, rule: Rule): Tablet {
   return kept.length < rules.length ? compileRules({ events, rules: kept }) : tablet;
 }
 
-function searchForUse(tablet: Tablet, name: string, limits: Limits): Finding {
+function searchForUse(tablet: Tablet, name: string, limits: Limits): RuleFinding {
   const rule = requireRules(tablet).rules.find((it) => it.name === name) as Rule;
   const goal: Goal = { stated: ({ named }) => named.get(rule) as Literal, decided: (it) => it.rule === rule };
   return search(tablet, [rule], goal, limits);

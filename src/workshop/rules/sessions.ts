@@ -32,7 +32,7 @@ export interface Limits {
 }
 
 /** The shortest such session, or none; and the rules that turned out to bear on it. */
-export interface Finding {
+export interface RuleFinding {
   outcome: "found" | "impossible" | "undecided";
   moments: Moment[];
   rules: Rule[];
@@ -149,9 +149,9 @@ export function decide(tablet: Tablet, moments: readonly Moment[]): Decision[] {
  * it starts with the few that the question is about. If those allow no such session, nor do all. If they allow one,
  * it is tried on the real tablets, and the rule that spoils it joins the next search.
  */
-export function findSession(question: Question, { deadline, mostRules = Infinity }: Limits): Finding {
+export function findSession(question: Question, { deadline, mostRules = Infinity }: Limits): RuleFinding {
   const chosen = new Set(question.about);
-  const finding = (outcome: Finding["outcome"], moments: Moment[] = []): Finding => ({
+  const finding = (outcome: RuleFinding["outcome"], moments: Moment[] = []): RuleFinding => ({
     outcome,
     moments,
     rules: [...chosen],
@@ -160,7 +160,7 @@ export function findSession(question: Question, { deadline, mostRules = Infinity
   const askRules = question.tablets.flatMap((tablet) =>
     requireRules(tablet).rules.filter(({ action }) => action === "ask"),
   );
-  const attempt = (moments: Moment[]): Finding | Rule | undefined => {
+  const attempt = (moments: Moment[]): RuleFinding | Rule | undefined => {
     const decisions = question.tablets.map((tablet) => decide(tablet, moments));
     const tick = question.find(decisions);
     if (tick >= 0) return finding("found", moments.slice(0, tick + 1));
