@@ -56,11 +56,12 @@ contract TabletsTest is Fixture {
         this.step(program);
     }
 
-    function testFuzz_pin_anyNumber_isThatBitOfTheVector(uint8 number, uint8 other) external pure {
+    function testFuzz_pin_anyNumber_isThatBitOfTheVector(uint8 number, uint8 other) external view {
         bytes memory vector = new bytes(32);
         vector[number / 8] = bytes1(uint8(1 << (number % 8)));
         vm.assertEq(Tablets.pin(number), bytes32(vector));
         vm.assertEq(Tablets.isSet(bytes32(vector), other), other == number);
+        vm.assertEq(Tablets.isSet(bytes32(vector), _pins.abort), number == _pins.abort);
     }
 
     /// @dev The fixture's circuit copies its first four inputs to its ending pins.
