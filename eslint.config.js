@@ -16,6 +16,7 @@ const LAYERS = [
   ["gateway"],
   ["adapters"],
   ["harness"],
+  ["hiring"],
   ["cli"],
 ];
 /** The layers before this one do no I/O, and run in a browser. */

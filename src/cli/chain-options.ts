@@ -4,6 +4,7 @@ import { type Client, connect, DEV_CHAIN_ID } from "../chain/connect.ts";
 import type { Contracts } from "../chain/contracts.ts";
 import { devAccount, requireDevChain } from "../chain/dev.ts";
 import { findJob, type Job } from "../chain/jobs.ts";
+import { isUrl, parseJobLink } from "../chain/link.ts";
 import { createSigner, externalSigner, type Signer } from "../chain/send.ts";
 import { parseAddress, parseHash } from "../chain/values.ts";
 import { TabletError, within } from "../errors.ts";
@@ -78,8 +79,9 @@ export function partyAddress(client: Client, flag: string, text: string): Addres
   return devAccount(Number(text)).address;
 }
 
-/** A job by its id, or on a development chain by its number. Elsewhere a reorg could give the number to another. */
+/** A job by its link or its id, or on a development chain by its number. Elsewhere a reorg could give the number to another. */
 export function jobFor(all: readonly Contracts[], text: string): Promise<{ contracts: Contracts; job: Job }> {
+  if (isUrl(text)) return findJob(all, parseJobLink(text, all[0].client).job);
   if (isSmallNumber(text)) requireDevChain(all[0].client, "a job number in place of its id");
   return findJob(all, isSmallNumber(text) ? Number(text) : within("the job id", () => parseHash(text)));
 }

@@ -1,4 +1,9 @@
-import { type ChildProcessByStdio, type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import {
+  type ChildProcess,
+  type ChildProcessByStdio,
+  type ChildProcessWithoutNullStreams,
+  spawn,
+} from "node:child_process";
 import { once } from "node:events";
 import type { Socket } from "node:net";
 import { Readable, Writable } from "node:stream";
@@ -10,6 +15,10 @@ export interface CommandSpec {
   cwd?: string;
   /** Added to {@link childEnvironment}. */
   env?: Readonly<Record<string, string>>;
+  /** What it can read from descriptors 3 and up. */
+  descriptors?: readonly (string | Uint8Array)[];
+  /** Called once it has started. `stop` kills it, for a reason such as "used too much memory". */
+  watch?: (child: ChildProcess, stop: (reason: string) => void) => void;
 }
 
 /** What a command is given, and how far it may go. */
@@ -98,21 +107,31 @@ export interface StartedCommand {
   child: ChildProcessWithoutNullStreams;
   /** Kills it, with all that it started and did not detach. */
   kill: () => Promise<void>;
+  /** Why its `watch` stopped it, if it did. */
+  whyStopped: () => string | undefined;
   /** Settles once it has exited and its output has been read. */
   ended: Promise<void>;
 }
 
 /** Starts a command that cannot outlive this process, even if that is killed. Its process group ends when it exits. */
-export async function startCommand({ command: [program, ...args], cwd, env }: CommandSpec): Promise<StartedCommand> {
+export async function startCommand(spec: CommandSpec): Promise<StartedCommand> {
+  const { command, cwd, env, descriptors = [], watch } = spec;
+  const stdio = Array.from({ length: 3 + descriptors.length }, () => "pipe" as const);
   // The watchdog comes first, so that no command runs while it is still being started.
   updateWatchdog();
-  const child = spawn(program, args, { cwd, env: childEnvironment(env), detached: HAS_SESSIONS });
+  const child = spawn(command[0], command.slice(1), { cwd, env: childEnvironment(env), detached: HAS_SESSIONS, stdio });
   const { pid } = child;
   if (pid === undefined) throw (await once(child, "error"))[0];
   running.add(pid);
   updateWatchdog();
   // A command need not read its input.
   child.stdin.on("error", () => {});
+  descriptors.forEach((content, i) =>
+    (child.stdio[3 + i] as Socket)
+      .on("error", () => {})
+      .end(content)
+      .resume(),
+  );
 
   const ended = new Promise<void>((resolve) => {
     child.on("close", () => resolve());
@@ -137,7 +156,12 @@ export async function startCommand({ command: [program, ...args], cwd, env }: Co
     }
     await ended;
   }
-  return { child, kill, ended };
+  let stopped: string | undefined;
+  watch?.(child, (reason) => {
+    stopped ??= reason;
+    void kill();
+  });
+  return { child, kill, ended, whyStopped: () => stopped };
 }
 
 function collect(stream: Readable): () => Output {
@@ -163,7 +187,7 @@ export async function runCommand(
   const started = await startCommand(spec).catch((error: NodeJS.ErrnoException) => error.code ?? error.message);
   if (typeof started === "string")
     return { kind: "unstarted", reason: `could not start ${spec.command[0]} (${started})` };
-  const { child, kill, ended } = started;
+  const { child, kill, ended, whyStopped } = started;
   const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
   let stopped: { reason: string; killed: Promise<void> } | undefined;
   const stop = (reason: string): void => void (stopped ??= { reason, killed: kill() });
@@ -178,6 +202,7 @@ export async function runCommand(
   await stopped?.killed;
   // On Windows a killed process has an exit status too.
   const status = stopped && !HAS_SESSIONS ? null : child.exitCode;
-  if (status === null) return { kind: "stopped", reason: stopped?.reason ?? `was killed by ${child.signalCode}` };
+  const reason = whyStopped() ?? stopped?.reason ?? `was killed by ${child.signalCode}`;
+  if (status === null) return { kind: "stopped", reason };
   return { kind: "exited", status, stdout: stdout(), stderr: stderr() };
 }

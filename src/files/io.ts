@@ -1,10 +1,12 @@
-import { closeSync, existsSync, openSync, readSync, statSync } from "node:fs";
-import { link, mkdir, open, realpath, rename, rm } from "node:fs/promises";
-import { dirname } from "node:path";
+import { createHash } from "node:crypto";
+import { closeSync, createReadStream, existsSync, openSync, readSync, statSync } from "node:fs";
+import { link, mkdir, mkdtemp, open, realpath, rename, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { getSystemErrorMap } from "node:util";
-import { keccak_256 } from "@noble/hashes/sha3.js";
 import { locate, TabletError } from "../errors.ts";
-import { type Hex, toHex } from "../netlist/bits.ts";
+import type { Hex } from "../netlist/bits.ts";
 import { type JsonObject, parseObject } from "../netlist/json.ts";
 import { decodeExactly } from "../netlist/text.ts";
 
@@ -57,10 +59,27 @@ export function readFileWith<T>(path: string, parse: (bytes: Uint8Array) => T | 
 /** The keccak-256 of a file of any size, as verdicts and jobs name deliverables and briefs. */
 export function hashFile(path: string): Promise<Hex> {
   return withFile(path, async () => {
-    const hash = keccak_256.create();
-    for await (const chunk of fileChunks(path)) hash.update(chunk);
-    return toHex(hash.digest());
+    // WebAssembly is several times faster, and a stream lets a server answer between chunks.
+    const hash = await (await import("hash-wasm")).createKeccak(256);
+    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) hash.update(chunk as Buffer);
+    return `0x${hash.digest()}` as const;
   });
+}
+
+/** The SHA-256 of a file of any size, in hex. */
+export async function sha256File(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  await withFile(path, () => pipeline(createReadStream(path), hash));
+  return hash.digest("hex");
+}
+
+/** Runs `work` with a new private folder, whose path starts with `prefix`, and then removes it. */
+export async function withScratch<T>(
+  work: (folder: string) => Promise<T>,
+  prefix = join(tmpdir(), "tablet-"),
+): Promise<T> {
+  const folder = await withFile(prefix, () => mkdtemp(prefix));
+  return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
 }
 
 /** Reads a file that holds one JSON object, and parses it. */

@@ -19,7 +19,7 @@ export interface OpenCall {
 
 /** What a person found out about a call of unknown effect. */
 export const RESOLUTIONS = ["done", "not-run"] as const;
-export type Resolution = (typeof RESOLUTIONS)[number];
+export type Resolution = (typeof RESOLUTIONS)[number] | "stopped";
 
 /** Rules decide on each call by itself, and hear of its result. */
 export interface CallGate {
@@ -118,5 +118,10 @@ export function checkResolutions(states: readonly AgentState[], resolutions: Rea
 /** Takes a person's word for what came of a call. One that did not run is made again. */
 export function resolveCall(call: PendingCall, resolution: Resolution): void {
   const done = { status: "returned", text: "The call was carried out, but its output was lost." } as const;
-  call.outcome = resolution === "done" ? done : undefined;
+  const stopped = {
+    status: "returned",
+    text: "The call was cut short, and may have had part of its effect.",
+    isError: true,
+  } as const;
+  call.outcome = { done, stopped, "not-run": undefined }[resolution];
 }

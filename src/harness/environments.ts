@@ -12,7 +12,11 @@ import type { ToolEnvironment } from "./tools/tool.ts";
  * Prepares the task's environments, and gives the one for a value of `env_sel`.
  * No workspace may hold the judge or the run's records, or the agent's own tools could rewrite them.
  */
-export async function openEnvironments(task: Task, folder: RunFolder): Promise<(selected?: number) => ToolEnvironment> {
+export async function openEnvironments(
+  task: Task,
+  folder: RunFolder,
+  confine?: ToolEnvironment["confine"],
+): Promise<(selected?: number) => ToolEnvironment> {
   const environments = new Map<string, ToolEnvironment>();
   for (const [name, { workspace: own, prefix = [], env }] of Object.entries(task.environments)) {
     const workspace = own ?? task.workspace ?? folder.workspace;
@@ -24,7 +28,7 @@ export async function openEnvironments(task: Task, folder: RunFolder): Promise<(
       );
     }
     if (task.deliverable) await workspacePath(workspace, task.deliverable);
-    environments.set(name, { workspace, prefix, env });
+    environments.set(name, { workspace, prefix, env, confine });
   }
   return (selected) => {
     const name = selected === undefined ? task.environment : (ENVIRONMENTS.at(selected) ?? String(selected));

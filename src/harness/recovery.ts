@@ -66,7 +66,7 @@ export async function accountForCalls(
   for (const state of states) {
     for (const call of pendingCalls(state).filter(blocks)) {
       const resolution = resolutions?.get(call.id);
-      const outcome = resolution === "done" ? "returned" : "unstarted";
+      const outcome = resolution === "not-run" ? "unstarted" : "returned";
       const event = resolution
         ? ({ kind: "resolved", ...labelOf(call), outcome } as const)
         : resultEvent(grantOf(call), { outcome: "unknown" });

@@ -44,6 +44,10 @@ export interface RunOptions extends Pick<SessionOptions, "compare" | "onTick"> {
   job?: Hex;
   /** Pauses the session when the agent is done, and leaves the grade to a judge elsewhere. So does a task with no judge. */
   judgeElsewhere?: boolean;
+  /** Puts each command of the task's tools and servers in a sandbox. */
+  confine?: ToolEnvironment["confine"];
+  /** The id of a new session. By default it is random. */
+  session?: string;
   /** The id of a session to go on with. */
   resume?: string;
   /** With `resume`: what came of each call of unknown effect. */
@@ -114,7 +118,7 @@ async function drive(
   const unknown = await accountForCalls(states, options, root, folder);
   if (unknown) return new IncompleteError(`the effect of ${plural(unknown, "call")} is unknown`);
 
-  const environment = await openEnvironments(task, folder);
+  const environment = await openEnvironments(task, folder, options.confine);
   const toolbox = await openToolbox(task, environment(), vault);
   const budget = startBudget(task.budget, mostSpent([record.spent ?? NOTHING_SPENT, ...states.map((it) => it.spent)]));
   const cancelled = AbortSignal.any(signal ? [signal] : []);
@@ -189,7 +193,7 @@ async function saveTrace(sessions: Sessions, root: string, folder: RunFolder): P
 export async function finishRun(
   sessions: Sessions,
   result: RunResult,
-  { grade, deliverable }: Verdict,
+  { grade, deliverable }: Pick<Verdict, "grade" | "deliverable">,
 ): Promise<RunResult> {
   const { session } = await sessions.finish(result.summary.session, { grade, deliverable });
   const grading = { grade: grade as Grade, deliverable };
@@ -203,7 +207,7 @@ export async function finishRun(
 export async function runTask(task: Task, options: RunOptions): Promise<RunResult> {
   const { sessions, resume } = options;
   checkPins(options.tablet, "run a task", NEEDED);
-  const root = resume ?? `run-${randomBytes(6).toString("hex")}`;
+  const root = resume ?? options.session ?? `run-${randomBytes(6).toString("hex")}`;
   const folder = runFolder(options.directory, root);
   const record = await recordFor(task, folder, options);
   const unlock = await lockFolder(folder);

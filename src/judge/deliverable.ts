@@ -35,9 +35,12 @@ export const MAX_DELIVERABLE_FILES = 100_000;
 /** What is never part of a folder's work: secrets, history, and our own files and hooks. */
 const PRIVATE = /^(\.git|\.tablet|\.claude|\.codex|\.pi|\.env(\.(?!example$|sample$|template$).*)?)$/i;
 
+/** Whether a file or a folder of this name is left out of every folder. */
+export const isPrivateName = (name: string): boolean => PRIVATE.test(name);
+
 function checkSize(bytes: number, files = 1): void {
   if (bytes <= MAX_DELIVERABLE_BYTES && files <= MAX_DELIVERABLE_FILES) return;
-  throw new TabletError(`a deliverable has at most 1 GiB, in ${plural(MAX_DELIVERABLE_FILES, "file")}`);
+  throw new TabletError(`a deliverable or a task has at most 1 GiB, in ${plural(MAX_DELIVERABLE_FILES, "file")}`);
 }
 
 /** The files that count as a folder's work, by name. A link counts as the file that it leads to, if that is one of them. */
@@ -105,6 +108,14 @@ async function copyFile(from: string, to: string, executable = false): Promise<v
   await pipeline(await readRegular(from), createWriteStream(to, { mode: executable ? 0o755 : 0o644 }));
 }
 
+/** Copies files into a folder, each under its name. */
+export async function copyFiles(files: readonly FolderFile[], folder: string): Promise<void> {
+  await withFile(folder, async () => {
+    await mkdir(folder, { recursive: true });
+    await pMap(files, (it) => copyFile(it.path, join(folder, it.name), it.executable), { concurrency: 16 });
+  });
+}
+
 /** Copies a deliverable to `to`, in place of whatever is there, and gives the hash of the copy. */
 export async function copyDeliverable(from: { path: string } | { bytes: Uint8Array }, to: string): Promise<Hex> {
   const draft = `${to}.${randomUUID()}.tmp`;
@@ -114,9 +125,7 @@ export async function copyDeliverable(from: { path: string } | { bytes: Uint8Arr
       const found = await stat(from.path);
       checkSize(found.size);
       if (!found.isDirectory()) return copyFile(from.path, draft);
-      const files = await listFolder(from.path);
-      await mkdir(draft, { recursive: true });
-      await pMap(files, (it) => copyFile(it.path, join(draft, it.name), it.executable), { concurrency: 16 });
+      await copyFiles(await listFolder(from.path), draft);
     });
     const hash = await hashDeliverable(draft);
     await rm(to, { recursive: true, force: true });

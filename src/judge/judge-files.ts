@@ -1,10 +1,8 @@
-import { createHash } from "node:crypto";
-import { constants, createReadStream, existsSync } from "node:fs";
+import { constants, existsSync } from "node:fs";
 import { access, realpath, stat } from "node:fs/promises";
 import { basename, delimiter, resolve } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { quote, TabletError } from "../errors.ts";
-import { withFile } from "../files/io.ts";
+import { sha256File, withFile } from "../files/io.ts";
 import { digestOf } from "../journal/hash-chain.ts";
 import type { Hex } from "../netlist/bits.ts";
 import { childEnvironment, type CommandSpec, isRelativeWord } from "../files/command.ts";
@@ -24,12 +22,7 @@ async function judgeFiles({ command, cwd = "." }: CommandSpec): Promise<string[]
 /** A hash of the judge's command line and of the files that it names. Take it when a session opens. */
 export async function judgeFingerprint(judge: CommandSpec): Promise<Hex> {
   const parts: unknown[] = [judge.command, resolve(judge.cwd ?? "."), judge.env ?? {}];
-  for (const path of await judgeFiles(judge)) {
-    // Not hashFile: the program can be an interpreter of 100 MB, over which keccak would block for seconds.
-    const hash = createHash("sha256");
-    await withFile(path, () => pipeline(createReadStream(path), hash));
-    parts.push(hash.digest("hex"));
-  }
+  for (const path of await judgeFiles(judge)) parts.push(await sha256File(path));
   return digestOf(parts);
 }
 

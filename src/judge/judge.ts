@@ -1,13 +1,13 @@
 import { createReadStream, statSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { quote } from "../errors.ts";
-import { type CommandResult, runCommand } from "../files/command.ts";
+import { type CommandResult, type CommandSpec, runCommand } from "../files/command.ts";
+import { withScratch } from "../files/io.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Judge } from "../task/task.ts";
-import { copyDeliverable, type Deliverable, hashDeliverable } from "./deliverable.ts";
+import { copyDeliverable, copyFiles, type Deliverable, type FolderFile, hashDeliverable } from "./deliverable.ts";
 import { judgeFingerprint } from "./judge-files.ts";
+import type { Sandbox } from "./sandbox.ts";
 
 /** 0 none, 1 partial, 2 full. */
 export type Grade = 0 | 1 | 2;
@@ -38,6 +38,21 @@ export interface JudgeOptions {
   signal?: AbortSignal;
   /** Receives what the judge wrote on standard error. It may quote the deliverable, so it is for a person only. */
   onStderr?: (text: string) => void;
+  /** Runs it in a sandbox, in a folder that holds copies of these files and no others. */
+  confined?: { sandbox: Sandbox; files: readonly FolderFile[] };
+}
+
+async function confine(
+  spec: CommandSpec,
+  deliverable: string,
+  { sandbox, files }: Required<JudgeOptions>["confined"],
+): Promise<CommandSpec> {
+  const cwd = join(deliverable, "../task");
+  await copyFiles(files, cwd);
+  const folders = statSync(deliverable).isFile()
+    ? { copied: [cwd], readOnly: [deliverable] }
+    : { copied: [cwd, deliverable] };
+  return sandbox.confine({ ...spec, cwd }, folders);
 }
 
 /**
@@ -45,29 +60,26 @@ export interface JudgeOptions {
  * @example await runJudge({ command: ["node", "judge.mjs"] }, freezeDeliverable("76127")) // { grade: 2, deliverable }
  */
 export async function runJudge(judge: Judge, deliverable: Deliverable, options: JudgeOptions = {}): Promise<Grading> {
-  const { fingerprint, signal, onStderr } = options;
+  const { fingerprint, signal, onStderr, confined } = options;
   const ungraded = (reason: string): Grading => ({ deliverable: deliverable.hash, grade: "ungraded", reason });
   const replaced = async (): Promise<boolean> => !!fingerprint && fingerprint !== (await judgeFingerprint(judge));
   if (await replaced()) return ungraded(`${JUDGE_CHANGED} since the session opened`);
 
-  const folder = await mkdtemp(join(tmpdir(), "tablet-judge-"));
-  try {
+  return withScratch(async (folder) => {
     const copy = join(folder, "deliverable");
     if ((await copyDeliverable(deliverable, copy)) !== deliverable.hash) return ungraded("the deliverable has changed");
     const isFile = statSync(copy).isFile();
-    const result = await runCommand(
-      { ...judge, env: { ...judge.env, TABLET_DELIVERABLE: copy } },
-      { input: isFile ? createReadStream(copy) : "", timeoutMs: judge.timeoutMs ?? JUDGE_TIMEOUT_MS, signal },
-    );
+    const spec = { ...judge, env: { ...judge.env, TABLET_DELIVERABLE: copy } };
+    const timeoutMs = Math.min(judge.timeoutMs ?? JUDGE_TIMEOUT_MS, confined?.sandbox.limits.timeMs ?? Infinity);
+    const command = confined ? await confine(spec, copy, confined) : spec;
+    const result = await runCommand(command, { input: isFile ? createReadStream(copy) : "", timeoutMs, signal });
     if (result.kind === "exited" && result.stderr.text) onStderr?.(result.stderr.text);
     const grade = readGrade(result);
     if (typeof grade === "string") return ungraded(grade);
-    // Tests may build in a folder's copy.
-    const after = isFile ? await hashDeliverable(copy).catch(() => undefined) : deliverable.hash;
+    // Tests may build in a folder's copy, and a sandbox lets nothing change a file's.
+    const after = isFile && !confined ? await hashDeliverable(copy).catch(() => undefined) : deliverable.hash;
     if (after !== deliverable.hash) return ungraded("the deliverable changed while it was being judged");
     if (await replaced()) return ungraded("the judge changed while it ran");
     return { deliverable: deliverable.hash, grade };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  });
 }

@@ -7,7 +7,7 @@ import { getJob, type Job } from "../chain/jobs.ts";
 import { supports } from "../chain/releases.ts";
 import type { Signer } from "../chain/send.ts";
 import { keepingRecords } from "../chain/signer.ts";
-import { proveJob } from "../chain/submit.ts";
+import { paymentFailed, proveJob } from "../chain/submit.ts";
 import type { Verdict } from "../chain/verdict.ts";
 import { parseVerdict, verdictJson } from "../chain/verdict-file.ts";
 import { RefusedError } from "../errors.ts";
@@ -28,7 +28,7 @@ export interface JobParties {
 
 /** How far a finished run got. `earned` is the worker's pay from the job, in the token's smallest unit. */
 export type Payment =
-  { status: "awaiting judge" | "awaiting witness" } | { status: "paid"; earned: bigint; hash?: Hex };
+  { status: "awaiting judge" | "awaiting witness" } | { status: "paid"; earned: bigint; hash?: Hex; credited?: true };
 
 /** Refuses, before any work is done, a job that this run could not be paid for. */
 export async function checkEngagement({
@@ -63,6 +63,8 @@ export interface PayableSession {
   cosign?: (verdict: JsonObject) => Promise<JsonObject>;
   /** Hears of each signature before anything is sent. */
   onSigned?: (verdict: Verdict) => Promise<void>;
+  /** Submits a session that earns less than its grade. */
+  acceptLess?: boolean;
 }
 
 /**
@@ -85,7 +87,14 @@ export async function paySession(
     await session.onSigned?.(verdict);
   }
   const { trace, tablet } = session.file;
-  const proof = { trace, verdict, tablet, payee: supports(contracts, "directPay") ? worker.address : undefined };
-  const { hash } = await keepingRecords(worker, () => proveJob(contracts, worker, job, proof));
-  return paid(await getJob(contracts, id), hash);
+  const proof = {
+    trace,
+    verdict,
+    tablet,
+    acceptLess: session.acceptLess,
+    payee: supports(contracts, "directPay") ? worker.address : undefined,
+  };
+  const sent = await keepingRecords(worker, () => proveJob(contracts, worker, job, proof));
+  const payment = paid(await getJob(contracts, id, sent.receipt.blockNumber), sent.hash);
+  return { ...payment, ...(paymentFailed(contracts, sent) && { credited: true }) };
 }

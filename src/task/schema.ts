@@ -103,6 +103,7 @@ export const taskSchema = z.strictObject({
     .strictObject({ tokens: count.default(2_000_000), calls: count.default(1000), time: timeout.prefault("1h") })
     .prefault({}),
   workspace: word.optional(),
+  files: z.array(word).optional(),
   tools: z
     .array(z.preprocess((it) => (isObject(it) ? { ...it, type: keyword(it.type) } : it), tool))
     .max(MAX_TOOLS)

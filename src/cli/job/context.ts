@@ -26,7 +26,7 @@ export interface JobContext {
 
 const APPROVE = toFunctionSelector("approve(address,uint256)");
 
-export const JOB_HELP = "the job's id, or on a development chain its number";
+export const JOB_HELP = "the job's link or id, or on a development chain its number";
 
 /** Adds a subcommand that reads the chain. */
 export function readingCommand(parent: Command, name: string, summary: string): Command {
@@ -54,9 +54,14 @@ export async function asSigner(
   options: JobOptions,
   act: (signer: Signer) => Promise<void>,
 ): Promise<void> {
+  const signer = await signerFor(client, options);
+  await printingUnsigned(options, () => keepingRecords(signer, () => act(signer)));
+}
+
+/** Runs `work`, and prints the transaction that it stops at if its signer signs elsewhere. */
+export async function printingUnsigned(options: JobOptions, work: () => Promise<void>): Promise<void> {
   try {
-    const signer = await signerFor(client, options);
-    await keepingRecords(signer, () => act(signer));
+    await work();
   } catch (error) {
     if (!(error instanceof UnsignedTransaction)) throw error;
     const { to, data, value = 0n, gas } = error.transaction;

@@ -4,7 +4,7 @@ import { type Output, runCommand } from "../../files/command.ts";
 import { formatCount } from "../../format.ts";
 import type { ToolSpec } from "../../task/schema.ts";
 import type { Vault } from "../vault.ts";
-import type { Tool } from "./tool.ts";
+import { commandIn, type Tool } from "./tool.ts";
 
 /** `EX_TEMPFAIL` of sysexits.h: by it a command says that it did nothing and may be tried again. */
 const TRY_AGAIN = 75;
@@ -41,11 +41,7 @@ export function functionTool(spec: Extract<ToolSpec, { type: "function" }>, vaul
           text: `Not run, as the arguments are wrong:\n${z.prettifyError(error)}`,
         };
       const result = await runCommand(
-        {
-          command: [...environment.prefix, ...spec.command],
-          cwd: environment.workspace,
-          env: { ...environment.env, ...spec.env, ...vault.reveal(spec.secrets) },
-        },
+        await commandIn(environment, spec.command, { ...spec.env, ...vault.reveal(spec.secrets) }),
         { input: `${JSON.stringify(args)}\n`, timeoutMs: spec.timeout, signal },
       );
       if (result.kind !== "exited") {

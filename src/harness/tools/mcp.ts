@@ -16,7 +16,7 @@ import { type JsonObject, nestsDeeper } from "../../netlist/json.ts";
 import { patientFetch } from "../http.ts";
 import type { ServerSpec, ToolSpec } from "../../task/schema.ts";
 import type { Vault } from "../vault.ts";
-import type { ToolEnvironment, Tool } from "./tool.ts";
+import { commandIn, type Tool, type ToolEnvironment } from "./tool.ts";
 
 /** One of a task's MCP servers. It has a connection for each environment, made again whenever it is lost. */
 export interface McpServer {
@@ -97,8 +97,6 @@ async function connect(name: string, spec: ServerSpec, environment: ToolEnvironm
   const secrets = vault.reveal(spec.secrets);
   const [token] = Object.values(secrets);
   const requestInit = token ? { headers: { authorization: `Bearer ${token}` } } : {};
-  const command = [...environment.prefix, ...(spec.command ?? [])];
-  const env = { ...environment.env, ...spec.env, ...secrets };
   const reasons = new Set<string>();
   let log = "";
   // Some older servers exit on anything but their own handshake, so that comes first. A newer one refuses it at once.
@@ -107,7 +105,7 @@ async function connect(name: string, spec: ServerSpec, environment: ToolEnvironm
     const client = new Client({ name: "agent-tablet", version: "1" }, { versionNegotiation: { mode } });
     const transport = spec.url
       ? new StreamableHTTPClientTransport(new URL(spec.url), { requestInit, fetch: patientFetch })
-      : commandTransport({ command, env, cwd: environment.workspace }, (chunk) => {
+      : commandTransport(await commandIn(environment, spec.command ?? [], { ...spec.env, ...secrets }), (chunk) => {
           if (log.length < MAX_STDERR_CHARS) log += chunk.toString();
         });
     try {

@@ -1,3 +1,4 @@
+import type { CommandSpec } from "../../files/command.ts";
 import type { JsonObject } from "../../netlist/json.ts";
 import type { ToolDefinition } from "../endpoint.ts";
 
@@ -7,6 +8,18 @@ export interface ToolEnvironment {
   /** Put before every command, as in `["docker", "exec", "-i", "box"]`. */
   prefix: readonly string[];
   env: Readonly<Record<string, string>>;
+  /** Puts a command in a sandbox. */
+  confine?: (spec: CommandSpec) => Promise<CommandSpec>;
+}
+
+/** A tool's or a server's command as it runs in an environment. */
+export async function commandIn(
+  { workspace, prefix, env, confine }: ToolEnvironment,
+  command: readonly string[],
+  variables: Record<string, string>,
+): Promise<CommandSpec> {
+  const spec = { command: [...prefix, ...command], cwd: workspace, env: { ...env, ...variables } };
+  return confine ? confine(spec) : spec;
 }
 
 /**

@@ -1,0 +1,144 @@
+import { existsSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { quote, RefusedError, TabletError } from "../errors.ts";
+import { withFile, withScratch } from "../files/io.ts";
+import { formatCount } from "../format.ts";
+import type { ToolEnvironment } from "../harness/tools/tool.ts";
+import { unpackArchive } from "../judge/archive.ts";
+import { copyFiles, type FolderFile } from "../judge/deliverable.ts";
+import { readTaskCopy, type TaskCopy } from "../judge/manifest.ts";
+import { openSandbox, type SandboxOptions } from "../judge/sandbox.ts";
+import { isUnder, nameIn, workspaceOf } from "../judge/task-files.ts";
+import { taskSchema } from "../task/schema.ts";
+import type { Task } from "../task/task.ts";
+import { type JobConnection, serviceOf } from "./service.ts";
+
+/** Takes a job's task from its service into `folder`, unless it is there, and checks it against the chain. */
+export async function fetchTask(connection: JobConnection, folder: string): Promise<TaskCopy> {
+  const { terms } = connection.job;
+  if (!existsSync(folder)) {
+    const service = serviceOf(connection, "worker");
+    await withFile(folder, () => mkdir(dirname(folder), { recursive: true }));
+    await withScratch(async (scratch) => {
+      await service.download("task", join(scratch, "task.tar"));
+      await unpackArchive(join(scratch, "task.tar"), join(scratch, "task"));
+      await readTaskCopy(join(scratch, "task"), terms);
+      await withFile(folder, () => rename(join(scratch, "task"), folder));
+    }, `${folder}-`);
+  }
+  return readTaskCopy(folder, terms);
+}
+
+/** What makes an agent, a shell or an editor run a command as soon as it opens a folder. */
+const RUNS_UNASKED = /(^|\/)(\.mcp\.json|\.envrc|\.(vscode|agents|cursor|gemini)\/)/i;
+
+/** The files that an agent starts with: the content of the task's workspace, and its `files`. */
+export function startingFiles({ task, files }: TaskCopy): FolderFile[] {
+  const workspace = nameIn(task, workspaceOf(task) ?? "..");
+  const listed = (task.files ?? []).flatMap((path) => nameIn(task, path) ?? []);
+  const found = files.worker.flatMap((file) => {
+    if (workspace && file.name.startsWith(`${workspace}/`))
+      return { ...file, name: file.name.slice(workspace.length + 1) };
+    return listed.some((place) => isUnder(file.name, place)) ? file : [];
+  });
+  return found.filter(({ name }) => !RUNS_UNASKED.test(name));
+}
+
+/** What a worker lets a fetched task do beyond its sandbox. */
+export interface Allowances {
+  /** The variables of the worker's environment that its vault may read. */
+  env?: readonly string[];
+  /** The URLs of the MCP servers that it may contact. */
+  servers?: readonly string[];
+  /** The most tokens that its budget may spend. By default, those of a task that sets no budget. */
+  tokens?: number;
+}
+
+/** A task asks for something that its worker has not allowed. */
+export class NotAllowedError extends RefusedError {
+  override name = "NotAllowedError";
+  readonly needs: Allowances;
+
+  constructor(asked: string[], needs: Allowances) {
+    super(`the task asks to ${asked.join(", and to ")}, which you have not allowed`);
+    this.needs = needs;
+  }
+}
+
+/** Other parameters can have the model's provider contact a server, or charge the worker more. */
+const SAFE_PARAMETERS = [
+  "temperature",
+  "top_p",
+  "top_k",
+  "seed",
+  "stop",
+  "stop_sequences",
+  "max_tokens",
+  "max_completion_tokens",
+  "max_output_tokens",
+  "parallel_tool_calls",
+  "reasoning_effort",
+  "stream",
+];
+
+function checkAllowed({ vault, servers, budget, model }: Task, allowed: Allowances): void {
+  const env = Object.values(vault).flatMap(({ env: name }) => (allowed.env?.includes(name) ? [] : name));
+  const urls = Object.values(servers).flatMap(({ url }) => (!url || allowed.servers?.includes(url) ? [] : url));
+  const most = allowed.tokens ?? taskSchema.shape.budget.parse(undefined).tokens;
+  const tokens = budget.tokens > most ? budget.tokens : undefined;
+  const asked = [
+    ...env.map((name) => `read $${name}`),
+    ...urls.map((url) => `contact ${quote(url)}`),
+    ...(tokens ? [`spend ${formatCount(tokens)} tokens`] : []),
+  ];
+  if (asked.length) throw new NotAllowedError(asked, { env, servers: urls, tokens });
+  const unsafe = Object.keys(model.parameters).find((key) => !SAFE_PARAMETERS.includes(key));
+  if (unsafe) throw new RefusedError(`a stranger's task may not set the model's parameter ${quote(unsafe)}`);
+}
+
+/** How a fetched task is held in. */
+export interface Confinement {
+  allow?: Allowances;
+  sandbox?: SandboxOptions;
+}
+
+/**
+ * A fetched task as it may run here: in a workspace of our choosing, with the worker's own model, and with its commands
+ * in a sandbox. The workspace gets its starting files if it is new.
+ */
+export async function confineTask(
+  copy: TaskCopy,
+  workspace: string,
+  { allow = {}, sandbox: options }: Confinement,
+): Promise<{ task: Task; confine?: ToolEnvironment["confine"] }> {
+  const given = copy.task;
+  checkAllowed(given, allow);
+  const runsCode = [...given.tools, ...Object.values(given.servers)].some((it) => "command" in it && it.command);
+  const sandbox = runsCode ? await openSandbox(options) : undefined;
+  if (sandbox?.isContainer && Object.keys(given.vault).length) {
+    throw new TabletError(
+      "a container would be given the vault's secrets on its command line, where others can read them",
+    );
+  }
+  if (!existsSync(workspace)) {
+    await withFile(workspace, () => mkdir(dirname(workspace), { recursive: true }));
+    await withScratch(async (scratch) => {
+      await copyFiles(startingFiles(copy), join(scratch, "workspace"));
+      await rename(join(scratch, "workspace"), workspace);
+    }, `${workspace}-`);
+  }
+  const environments = Object.entries(given.environments).map(([name, it]) => [name, { ...it, workspace }] as const);
+  const task = {
+    ...given,
+    judge: undefined,
+    workspace,
+    environments: Object.fromEntries(environments),
+    model: { ...given.model, url: undefined, name: undefined, api: undefined },
+    tools: given.tools.map((tool) =>
+      sandbox && "timeout" in tool ? { ...tool, timeout: Math.min(tool.timeout, sandbox.limits.timeMs) } : tool,
+    ),
+  };
+  const readOnly = [given.folder].filter(existsSync);
+  return { task, confine: sandbox && ((spec) => sandbox.confine(spec, { readOnly, workspace })) };
+}

@@ -1,0 +1,80 @@
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { Readable, Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createTarDecoder, createTarPacker, type TarHeader } from "modern-tar";
+import { messageOf, quote, TabletError } from "../errors.ts";
+import { withFile } from "../files/io.ts";
+import { formatSize, plural } from "../format.ts";
+import { type FolderFile, isPrivateName, MAX_DELIVERABLE_BYTES, MAX_DELIVERABLE_FILES } from "./deliverable.ts";
+
+/** The largest deliverable, with its session and what tar adds to each file. */
+export const MAX_ARCHIVE_BYTES = MAX_DELIVERABLE_BYTES + (256 << 20);
+const MAX_ENTRIES = 2 * MAX_DELIVERABLE_FILES;
+const MAX_NAME_BYTES = 1024;
+const CHUNK_BYTES = 1 << 18;
+
+/** Whether a name is a path that stays in its folder on every system, and that a folder's hash would cover. */
+export function isPlainName(name: string): boolean {
+  const parts = name.split("/");
+  const odd = process.platform === "win32" ? /[\0\\:]|^$|[. ]$/ : /\0|^\.{0,2}$/;
+  return Buffer.byteLength(name) <= MAX_NAME_BYTES && !parts.some((part) => odd.test(part) || isPrivateName(part));
+}
+
+/** Writes files, and empty `folders`, as a tar archive. It keeps no dates or owners. */
+export async function packArchive(path: string, files: readonly FolderFile[], folders: string[] = []): Promise<void> {
+  const odd = files.find(({ name }) => !isPlainName(name));
+  if (odd) throw new TabletError(`the path ${quote(odd.name)} is too long, or cannot be sent`);
+  const { readable, controller } = createTarPacker();
+  const mtime = new Date(0);
+  async function fill(): Promise<void> {
+    for (const name of folders) await controller.add({ name: `${name}/`, type: "directory", size: 0, mtime }).close();
+    for (const file of files) {
+      const entry = controller.add({ name: file.name, size: file.size, mode: file.executable ? 0o755 : 0o644, mtime });
+      const source = createReadStream(file.path, { highWaterMark: CHUNK_BYTES });
+      await withFile(file.path, () => pipeline(source, Writable.fromWeb(entry)));
+    }
+    controller.finalize();
+  }
+  const filled = fill().catch((error: unknown) => {
+    controller.error(error);
+    throw error;
+  });
+  await Promise.all([filled, withFile(path, () => pipeline(readable, createWriteStream(path, { flush: true })))]);
+}
+
+/**
+ * Unpacks a stranger's archive into a new folder. It makes only plain files and folders, and never a link, so no path
+ * can lead out.
+ */
+export async function unpackArchive(path: string, folder: string): Promise<void> {
+  const made = new Set(["."]);
+  let bytes = 0;
+  function admit({ name: given, type = "file", size }: TarHeader): string {
+    const name = type === "directory" ? given.replace(/\/$/, "") : given;
+    if (type !== "file" && type !== "directory") throw new TabletError(`${quote(name)} is neither a file nor a folder`);
+    if (!isPlainName(name)) throw new TabletError(`the path ${quote(name)} is not allowed`);
+    if (made.has(name)) throw new TabletError(`${quote(name)} is there twice`);
+    for (let at = name; !made.has(at); at = posix.dirname(at)) made.add(at);
+    if ((bytes += size) <= MAX_ARCHIVE_BYTES && made.size <= MAX_ENTRIES) return join(folder, name);
+    throw new TabletError(`it holds over ${formatSize(MAX_ARCHIVE_BYTES)} or ${plural(MAX_ENTRIES, "name")}`);
+  }
+  await withFile(folder, () => mkdir(folder));
+  const source = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  try {
+    const bytes = Readable.toWeb(source, { strategy: { highWaterMark: 1 } }) as ReadableStream<Uint8Array>;
+    for await (const { header, body } of bytes.pipeThrough(createTarDecoder({ strict: true }))) {
+      const target = admit(header);
+      await mkdir(header.type === "directory" ? target : dirname(target), { recursive: true });
+      const mode = (header.mode ?? 0) & 0o100 ? 0o755 : 0o644;
+      await (header.type === "directory"
+        ? body.cancel()
+        : pipeline(body, createWriteStream(target, { flags: "wx", mode })));
+    }
+  } catch (error) {
+    throw new TabletError(`the archive cannot be unpacked: ${messageOf(error)}`);
+  } finally {
+    source.destroy();
+  }
+}
