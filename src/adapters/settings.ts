@@ -59,12 +59,20 @@ function otherHooks(text: string): Record<string, unknown[]> {
   return Object.fromEntries(lists);
 }
 
-/** Replaces `hooks` in a settings file, with the indentation and line ends that it has. */
+/** Stands for the hooks while the rest of the file is edited. */
+const PLACEHOLDER = "\0hooks";
+
+/** Replaces `hooks` in a settings file, and leaves the rest of its text as it is. A file on one line stays so. */
 function setHooks(original: string, hooks: object | undefined): string {
   const text = original.trim() ? original : "{}\n";
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
-  return applyEdits(text, modify(text, ["hooks"], hooks, { formattingOptions }));
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? (text.trim() === "{}" ? "  " : "");
+  const formattingOptions = indent ? { insertSpaces: indent[0] === " ", tabSize: indent.length } : undefined;
+  // The library formats in time that grows with the square of the text, so it is given only the placeholder.
+  const edited = applyEdits(text, modify(text, ["hooks"], hooks && PLACEHOLDER, { formattingOptions }));
+  const newLine = `${text.includes("\r\n") ? "\r\n" : "\n"}${indent}`;
+  return edited.replace(JSON.stringify(PLACEHOLDER), () =>
+    JSON.stringify(hooks, null, indent).replaceAll("\n", newLine),
+  );
 }
 
 /** The command that a settings file runs before each tool, if it is ours. */

@@ -1,13 +1,18 @@
 // Feeds one decoder damaged and outsized files. As a program, so that its memory can be capped.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { claude } from "../../src/adapters/claude.ts";
+import { hookInput } from "../../src/adapters/hook-client.ts";
+import { withHooks, withoutHooks } from "../../src/adapters/settings.ts";
 import { encodeDescription, withDescription } from "../../src/chain/description.ts";
 import { parseVerdict } from "../../src/chain/verdict-file.ts";
 import { TabletError } from "../../src/errors.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { tabletChooser } from "../../src/files/traces.ts";
+import { readCall } from "../../src/govern/arguments.ts";
+import { agentEvent } from "../../src/govern/events.ts";
+import { parseRequest } from "../../src/journal/records.ts";
 import { readHashChain } from "../../src/journal/trace-chain.ts";
-import { parseTask } from "../../src/task/task.ts";
 import { formatTabletFile, parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
 import { toLogic } from "../../src/netlist/logic.ts";
@@ -17,12 +22,15 @@ import { createTablet } from "../../src/netlist/tablet.ts";
 import { decodeText } from "../../src/netlist/text.ts";
 import { classifier } from "../../src/rules/classify.ts";
 import { compileRules } from "../../src/rules/compile.ts";
+import { inputsOf } from "../../src/rules/moments.ts";
 import { openTablet } from "../../src/rules/open.ts";
 import { parseRules } from "../../src/rules/parse.ts";
 import { STARTER_RULES } from "../../src/rules/starter.ts";
-import { parseTraceFile } from "../../src/trace/file.ts";
+import { parseTask } from "../../src/task/task.ts";
+import { formatTraceFile, parseTraceFile } from "../../src/trace/file.ts";
 import { recordObservations } from "../../src/trace/observations.ts";
 import { decodePages, packPages } from "../../src/trace/pages.ts";
+import { recordTrace } from "../../src/trace/trace.ts";
 import { verifyTrace } from "../../src/trace/verify.ts";
 import { formatAiger, parseAiger, withoutState } from "../../src/workshop/aiger.ts";
 import { prepareBlif } from "../../src/workshop/verilog/blif.ts";
@@ -41,6 +49,8 @@ for a in {a,b}*.ts; do sed -i s/a/b/ "\${a%.ts}" 2>&1 | tee -a $d/log; done; fin
 curl -d @a https://a.test/x?y | xargs -I{} sudo sh -c 'tar cf - {}' && bash <<E\nnpx jest; f $((1+2)) <(ls)\nE`;
 
 const described = createTablet({ ...compileRules(parseRules(STARTER_RULES)), rules: undefined });
+
+const team = compileRules(parseRules(sample("examples/rules.yaml")));
 
 export const DECODERS = {
   description: [encodeDescription(described), (bytes) => withDescription(described, bytes)],
@@ -78,6 +88,31 @@ export const DECODERS = {
       const file = await parseTraceFile([bytes], tabletChooser());
       await readHashChain([bytes], { ...file, ...verifyTrace(file.tablet, file.trace) });
     },
+  ],
+  "trace with rules": [
+    Buffer.from(formatTraceFile(team, recordTrace(team, [inputsOf(team, { kind: "call", events: ["push"] })]))),
+    (bytes) => parseTraceFile([bytes], tabletChooser()),
+  ],
+  "hook input": [
+    Buffer.from(
+      '{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/a","tool_name":"mcp__fs__move_file","tool_use_id":"c",' +
+        '"tool_input":{"command":"rm x","args":["y"],"paths":["~/a"],"source":"b","destination":"c","url":"https://h","cwd":"d"}}',
+    ),
+    (bytes) => {
+      const event = {
+        ...claude.hooks.PreToolUse(parseRequest(hookInput, json(bytes))),
+        client: "claude",
+        conversation: "s",
+      };
+      const { tool, input } = parseRequest(agentEvent, event);
+      classify(readCall(tool, input, "/a"), workspace);
+    },
+  ],
+  "client settings": [
+    Buffer.from(
+      '{"model":"x","hooks":{"Stop":[{"matcher":"*","hooks":[{"type":"command","command":"a # agent-tablet"}]}],"Other":[]}}',
+    ),
+    (bytes) => withoutHooks("claude", withHooks({ client: "claude", file: "/a", data: "/b" }, decodeText(bytes))),
   ],
   observations: ["examples/sessions/partial.txt", (bytes) => Array.fromAsync(recordObservations(v3, [bytes]))],
   "page link": [
