@@ -43,10 +43,20 @@ async function lowerSources(sources: readonly Source[], options: BuildOptions): 
 
 const sizeOf = (logic: Logic): number => nandCount(layOut(logic));
 
+/** The design after yosys's merging, if that is smaller and can be proved equal to it. */
+async function bestStart({ logic, merged }: Lowered, timeout: number): Promise<Logic> {
+  // A multiplier behind a shared port is beyond the provers, so the second try shares none.
+  for (const share of [true, false]) {
+    const other = await merged?.(share);
+    if (!merged || (other && sizeOf(other) >= sizeOf(logic))) break;
+    if (other && (await provesEqual(logic, other, timeout))) return other;
+  }
+  return logic;
+}
+
 /** The smallest of what yosys and ABC make of a design that can be proved equal to it. */
-async function shrink({ logic, shared }: Lowered, { timeout = DEFAULT_TIMEOUT }: Timeout): Promise<Logic> {
-  const start =
-    shared && sizeOf(shared) < sizeOf(logic) && (await provesEqual(logic, shared, timeout)) ? shared : logic;
+async function shrink(design: Lowered, { timeout = DEFAULT_TIMEOUT }: Timeout): Promise<Logic> {
+  const start = await bestStart(design, timeout);
   const mapped = await remap(start, timeout);
   if (!mapped) throw new TabletError(`ABC did not finish in ${describeSeconds(timeout)}; raise the timeout`);
   const smaller = mapped.filter((each) => sizeOf(each) < sizeOf(start)).sort((a, b) => sizeOf(a) - sizeOf(b));

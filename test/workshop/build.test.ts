@@ -64,6 +64,20 @@ describe("workshop: build", () => {
     }
   });
 
+  it("multiplies signed numbers and constants of any width", async () => {
+    const { tablet } = await build(`module m(input signed [2:0] a, input signed [3:0] b, input signed c,
+      output signed [8:0] wide, output [2:0] cut, output signed [6:0] fixed, output signed [4:0] one, output [7:0] plain);
+      assign wide = a * b, cut = b * a, fixed = -3 * b, one = b * c, plain = 5 * $unsigned(b);
+    endmodule`);
+    for (let a = -4; a < 4; a++) {
+      for (let b = -8; b < 8; b++) {
+        const c = a >> 2;
+        const expected = { wide: (a * b) | 0, cut: (a * b) & 7, fixed: (-3 * b) | 0, one: (b * c) | 0, plain: 5 * (b & 15) };
+        expect(tick(tablet, {}, { a, b, c }).outputs).to.deep.equal(expected);
+      }
+    }
+  });
+
   it("stores arrays and reads tables", async () => {
     const { tablet } = await build(`
       module m(input clk, input at, input [1:0] d, output [1:0] y, output [1:0] z);

@@ -29,7 +29,7 @@ function randomDesign(random) {
     return pick([name, name, name, width > 1 ? bit : name, `$signed(${name})`]);
   }
   const constant = () => pick([`3'd${random(8)}`, `3'sd${random(4)}`, `(-3'sd${random(4)})`, `${random(4)}`]);
-  const operators = ["+", "-", "^", "^", "&", "|", "<", ">=", "==", ">>>"];
+  const operators = ["+", "-", "*", "^", "&", "|", "<", ">=", "==", ">>>"];
   function value(depth = 2) {
     if (depth === 0) return random(5) ? leaf() : constant();
     if (random(6) === 0) return `(${leaf()} ? ${value(depth - 1)} : ${value(depth - 1)})`;

@@ -31,8 +31,8 @@ export interface Design {
   warnings: string[];
   /** In single-bit gates. */
   toGates: () => Promise<Nets>;
-  /** The same after yosys has shared what it can. Its flip-flops have other cell names. */
-  toSharedGates: () => Promise<Nets | undefined>;
+  /** The same after yosys has merged what it can, and with `share` let branches share their operators. Its flip-flops have other cell names. */
+  toMergedGates: (share: boolean) => Promise<Nets | undefined>;
 }
 
 const FLATTEN = [
@@ -40,7 +40,7 @@ const FLATTEN = [
   "setattr -unset keep_hierarchy; setattr -mod -unset keep_hierarchy; flatten -wb",
 ];
 const KEEP_FLOPS = "simplemap t:$*dff* t:$*dlatch* t:$ff; setattr -set keep 1 t:$_*FF*";
-const TO_GATES = "techmap -map +/techmap.v -map ripple.v -dont_map $logic_or";
+const TO_GATES = "techmap -map +/techmap.v -map arithmetic.v -dont_map $logic_or";
 
 /**
  * Narrows arithmetic first: Verilog makes it 32 bits wide, which would cost tens of thousands of dead gates.
@@ -56,12 +56,12 @@ const gateCommands = (unknown: "zero" | "anyseq"): string[] => [
 ];
 
 /** The word-level steps of yosys's `synth`, less those that would drop, merge or recode a register. */
-const SHARING = [
+const mergeCommands = (share: boolean): string[] => [
   "techmap -max_iter 1 -D UNKNOWN=1'b0 -map unknowns.v t:$shiftx t:$div t:$mod",
   "opt -noff -mux_undef; wreduce -memx; peepopt; opt_clean",
   "techmap -map division.v t:$div t:$mod",
   // A product that is merged with a sum can seldom be proved equal to the two apart.
-  "alumacc t:* t:$mul %d; share; opt -noff -mux_undef",
+  `alumacc t:* t:$mul %d; ${share ? "share" : "techmap -map arithmetic.v t:$mul"}; opt -noff -mux_undef`,
   "opt_mem_priority; opt_mem_feedback; memory_share; opt -noff -mux_undef; memory_collect; memory_map; setundef -zero",
   `${KEEP_FLOPS}; opt -noff -full; ${TO_GATES}; setundef -zero; opt_clean`,
 ];
@@ -115,7 +115,7 @@ interface Elaborated {
   tidy: string[];
   /** Puts the user's names back into one of yosys's. */
   restore: (name: string) => string;
-  /** The same design with its arrays as memories, if there is anything to gain by sharing. */
+  /** The same design with its arrays as memories, if there is anything to gain by merging. */
   withMemories?: string;
 }
 
@@ -177,6 +177,6 @@ export async function elaborate(sources: readonly Source[], options: DesignOptio
     written,
     warnings: [...new Set([...warnings, ...more])],
     toGates: async () => (await view(rtlil, gateCommands(formal ? "anyseq" : "zero")))[0],
-    toSharedGates: async () => (withMemories ? (await view(zeroUnknowns(withMemories), SHARING))[0] : undefined),
+    toMergedGates: async (share) => (withMemories ? (await view(zeroUnknowns(withMemories), mergeCommands(share)))[0] : undefined),
   };
 }

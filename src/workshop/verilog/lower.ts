@@ -9,7 +9,7 @@ import type { Nets } from "./nets.ts";
 import { asyncReset, findRegisters, type Flop, type Register, storedBit } from "./registers.ts";
 import { setByReset } from "./resets.ts";
 import type { Source } from "./sources.ts";
-import type { Bit, Cell, Wire } from "./yosys.ts";
+import { type Bit, type Cell, OutOfTimeError, type Wire } from "./yosys.ts";
 
 export interface LowerOptions extends DesignOptions {
   /** Number the pins of each port and register from its low bit, as TapeOut's other compilers do. */
@@ -21,8 +21,8 @@ export interface Lowered {
   name: string;
   /** Gate for gate, as it was written. */
   logic: Logic;
-  /** After yosys has shared its adders and merged its memory ports. It is unproved, and may be absent. */
-  shared?: Logic;
+  /** After yosys has merged adders and memory ports, and with `share` let branches share operators. It is unproved. */
+  merged?: (share: boolean) => Promise<Logic | undefined>;
   pins: Pins;
   legend?: Legend;
   warnings: string[];
@@ -111,7 +111,7 @@ function omissions(nets: Nets, dropped: Register[]): string[] {
 
 /** Lowers Verilog or BLIF to gates, and names its pins. */
 export async function lowerDesign(sources: readonly Source[], options: LowerOptions): Promise<Lowered> {
-  const { top, written: nets, warnings, toGates, toSharedGates } = await elaborate(sources, options);
+  const { top, written: nets, warnings, toGates, toMergedGates } = await elaborate(sources, options);
   const { ports, netnames } = nets.module;
   for (const name of nets.ports("inout"))
     nets.refuse(ports[name].bits[0], "is inout, but a pin is an input or an output");
@@ -160,14 +160,16 @@ export async function lowerDesign(sources: readonly Source[], options: LowerOpti
     pins,
   );
 
-  let shared: Logic | undefined;
-  try {
-    const other = await toSharedGates();
-    const same = other && sameFlops(nets, other, flops);
-    shared = same && lower(other, face, same);
-  } catch (error) {
-    // The design is sound, so a refusal here only means that yosys shared its way into a loop or an extra register.
-    if (!(error instanceof TabletError)) throw error;
+  async function merged(share: boolean): Promise<Logic | undefined> {
+    try {
+      const other = await toMergedGates(share);
+      const same = other && sameFlops(nets, other, flops);
+      return same && lower(other, face, same);
+    } catch (error) {
+      // The design is sound, so a refusal here only means that yosys merged its way into a loop or an extra register.
+      if (error instanceof TabletError && !(error instanceof OutOfTimeError)) return undefined;
+      throw error;
+    }
   }
-  return { name: top, logic, shared, pins, legend, warnings: [...warnings, ...omissions(nets, dropped)] };
+  return { name: top, logic, merged, pins, legend, warnings: [...warnings, ...omissions(nets, dropped)] };
 }

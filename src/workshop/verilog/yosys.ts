@@ -1,5 +1,4 @@
 import { locate, TabletError } from "../../errors.ts";
-import { decodeText } from "../../netlist/text.ts";
 import { DEFAULT_TIMEOUT, describeSeconds } from "../time.ts";
 import { askYosys } from "../yosys/thread.ts";
 import { type Source, withSourceNames } from "./sources.ts";
@@ -44,7 +43,8 @@ export interface YosysResult {
   warnings: string[];
 }
 
-const RESULT = "result.txt";
+/** yosys was stopped by the clock, which says nothing of the design. */
+export class OutOfTimeError extends TabletError {}
 
 /** Keeps a message from moving the cursor, whatever the source held. */
 const printable = (line: string): string => line.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ").slice(0, 400);
@@ -57,7 +57,10 @@ export function parseModules(json: string): Record<string, Module> {
   return (JSON.parse(repaired) as { modules: Record<string, Module> }).modules;
 }
 
-/** Runs `commands` on `files`. The last command is given a file to write. Messages speak of the sources. */
+/**
+ * Runs `commands` on `files`. Messages speak of the sources. The last command writes to standard output, because
+ * writing a file in the sandbox takes time in the square of its size.
+ */
 export async function runYosys(
   sources: readonly Source[],
   files: Record<string, string>,
@@ -65,12 +68,12 @@ export async function runYosys(
   timeout = DEFAULT_TIMEOUT,
   restore = (message: string): string => withSourceNames(sources, message),
 ): Promise<YosysResult> {
-  const [{ name }, script] = [sources[0], `${commands.join("; ")} ${RESULT}`];
-  const reply = await askYosys({ script, files, results: [RESULT] }, timeout).catch((error: unknown) => {
+  const [{ name }, script] = [sources[0], commands.join("; ")];
+  const reply = await askYosys({ script, files, results: [] }, timeout).catch((error: unknown) => {
     throw locate(error, name);
   });
   if (!reply) {
-    throw new TabletError(
+    throw new OutOfTimeError(
       `${name}: yosys did not finish in ${describeSeconds(timeout)}; look for an endless loop or wide arithmetic, or raise the timeout`,
     );
   }
@@ -79,7 +82,6 @@ export async function runYosys(
       .split("\n")
       .filter((line) => line.includes(kind))
       .map((line) => printable(line.replace(kind, "")));
-  const result = reply.results?.[0];
-  if (!result) throw new TabletError(messages("ERROR: ")[0] ?? `${name}: yosys failed`);
-  return { text: decodeText(result), warnings: [...new Set(messages("Warning: "))] };
+  if (reply.output === undefined) throw new TabletError(messages("ERROR: ")[0] ?? `${name}: yosys failed`);
+  return { text: reply.output, warnings: [...new Set(messages("Warning: "))] };
 }

@@ -9,27 +9,26 @@ export interface YosysRequest {
   results: string[];
 }
 
-/** What yosys printed, with the files if it succeeded. A crash is an error of the thread. */
+/** What yosys said; and if it succeeded, its standard output and the files. A crash is an error of the thread. */
 export interface YosysReply {
   log: string;
+  output?: string;
   results?: (Uint8Array | undefined)[];
 }
 
 async function answer({ script, files, results }: YosysRequest): Promise<YosysReply> {
-  const chunks: Uint8Array[] = [];
-  const collect = (bytes: Uint8Array | null): void => void (bytes && chunks.push(bytes.slice()));
-  let found: YosysReply["results"];
+  const [output, log]: Uint8Array[][] = [[], []];
+  const into = (chunks: Uint8Array[]) => (bytes: Uint8Array | null) => void (bytes && chunks.push(bytes.slice()));
+  const text = (chunks: Uint8Array[]): string => decodeText(Buffer.concat(chunks));
   try {
-    const written = await runYosys(["-q", "-p", script], files, {
-      stdout: collect,
-      stderr: collect,
-      decodeASCII: false,
-    });
-    found = results.map((name) => written?.[name] as Uint8Array | undefined);
+    const streams = { stdout: into(output), stderr: into(log), decodeASCII: false };
+    const written = await runYosys(["-q", "-p", script], files, streams);
+    const found = results.map((name) => written?.[name] as Uint8Array | undefined);
+    return { log: text(log), output: text(output), results: found };
   } catch (error) {
     if (!(error instanceof Exit)) throw error;
+    return { log: text(log) };
   }
-  return { log: decodeText(Buffer.concat(chunks)), results: found };
 }
 
 parentPort?.on(
