@@ -62,6 +62,16 @@ describe("workshop: build does what a simulator does", () => {
       expect(column(tablet, "tool", 8, name), name).to.deep.equal(values);
   });
 
+  it("reads 0 from a function that assigns nothing, a default of x, and a constant division by zero", async () => {
+    const { tablet } = await build(`module m(input [1:0] s, output unset, output reg open, output broken);
+      function pick(input on); if (on) pick = 1; endfunction
+      wire none = 0;
+      assign unset = pick(s[0]), broken = s[0] ? 1'b1 : 1'b1 / none;
+      always @* case (s) 1, 3: open = 1; default: open = 'x; endcase
+    endmodule`);
+    for (const name of ["unset", "open", "broken"]) expect(column(tablet, "s", 4, name), name).to.deep.equal([0, 1, 0, 1]);
+  });
+
   it("reads a division by zero as 0", async () => {
     const { tablet } = await build(`module m(input [1:0] by, output [2:0] share, output [2:0] rest);
       assign share = 3'd7 / by, rest = 3'd7 % by;

@@ -29,6 +29,7 @@ module cpu (
         12: pc <= word[7:0];
         13: if (zero) pc <= word[7:0];
         14: begin r[d] <= pc; pc <= r[s]; end
+        15: r[d] <= r[s] * r[t];
       endcase
     end
 endmodule

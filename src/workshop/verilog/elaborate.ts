@@ -42,13 +42,18 @@ const FLATTEN = [
 const KEEP_FLOPS = "simplemap t:$*dff* t:$*dlatch* t:$ff; setattr -set keep 1 t:$_*FF*";
 const TO_GATES = "techmap -map +/techmap.v -map arithmetic.v -dont_map $logic_or";
 
+const boundResults = (unknown: string): string =>
+  `techmap -max_iter 1 -D UNKNOWN=${unknown} -map unknowns.v t:$shiftx t:$div t:$mod`;
+/** After {@link zeroUnknowns}, an `x` stands only for a branch's values while it is not taken, which nothing reads. */
+const DROP_IDLE_CHOICES = `${boundResults("1'b0")}; opt_expr -mux_undef`;
+
 /**
  * Narrows arithmetic first: Verilog makes it 32 bits wide, which would cost tens of thousands of dead gates.
  * `||` stays whole, so that the premise of an assertion `!p || q` can be told from its conclusion.
  * Each `x` is settled before anything can be simplified on the strength of it: to 0, or to a free `$anyseq` bit.
  */
 const gateCommands = (unknown: "zero" | "anyseq"): string[] => [
-  "techmap -max_iter 1 -D UNKNOWN=1'bx -map unknowns.v t:$shiftx t:$div t:$mod",
+  unknown === "zero" ? DROP_IDLE_CHOICES : boundResults("1'bx"),
   `setundef -${unknown}`,
   "opt_expr -keepdc; opt_clean; wreduce -keepdc; opt_clean",
   "techmap -map division.v t:$div t:$mod",
@@ -57,7 +62,7 @@ const gateCommands = (unknown: "zero" | "anyseq"): string[] => [
 
 /** The word-level steps of yosys's `synth`, less those that would drop, merge or recode a register. */
 const mergeCommands = (share: boolean): string[] => [
-  "techmap -max_iter 1 -D UNKNOWN=1'b0 -map unknowns.v t:$shiftx t:$div t:$mod",
+  DROP_IDLE_CHOICES,
   "opt -noff -mux_undef; wreduce -memx; peepopt; opt_clean",
   "techmap -map division.v t:$div t:$mod",
   // A product that is merged with a sum can seldom be proved equal to the two apart.
@@ -68,7 +73,7 @@ const mergeCommands = (share: boolean): string[] => [
 
 /** Settles each `x` of the source to 0. Those left are yosys's own, on ports that are idle, and may be anything. */
 function zeroUnknowns(rtlil: string): string {
-  return rtlil.replace(/^ *(?:assign|connect) (?!\S*\$memwr\$\S* \d+'x$|\\(?:CLK|EN) 1'x$).*/gm, (line) =>
+  return rtlil.replace(/^ *(?:assign|connect|update) (?!\S*\$memwr\$\S* \d+'x$|\\(?:CLK|EN) 1'x$).*/gm, (line) =>
     line.replace(
       / (\d+)'([01x]*x[01x]*)(?= |$)/g,
       (_, width: string, bits: string) => ` ${width}'${bits.replaceAll("x", "0")}`,
@@ -176,7 +181,7 @@ export async function elaborate(sources: readonly Source[], options: DesignOptio
     top,
     written,
     warnings: [...new Set([...warnings, ...more])],
-    toGates: async () => (await view(rtlil, gateCommands(formal ? "anyseq" : "zero")))[0],
+    toGates: async () => (await (formal ? view(rtlil, gateCommands("anyseq")) : view(zeroUnknowns(rtlil), gateCommands("zero"))))[0],
     toMergedGates: async (share) => (withMemories ? (await view(zeroUnknowns(withMemories), mergeCommands(share)))[0] : undefined),
   };
 }
