@@ -32,12 +32,21 @@ function plainCount(file: string, cwd: string): number {
 function abcCount(tablet: Tablet, cwd: string): number {
   writeFileSync(join(cwd, "ours.aig"), formatAiger(withoutState(toLogic(tablet))));
   writeFileSync(join(cwd, "nand.genlib"), NAND_LIBRARY);
+  // `&deepsyn` calls a script from ABC's start-up file, which Debian leaves out.
+  const rounds = [6, 8, 10, 12].map(
+    (cut) => `balance -l; resub -K ${cut} -l; rewrite -z -l; resub -K ${cut} -N 2 -l; refactor -z -l`,
+  );
+  writeFileSync(join(cwd, "abc.rc"), `alias compress2rs "${rounds.join("; ")}"\n`);
   const search = `read_library nand.genlib; &r ours.aig; &deepsyn -T ${SECONDS}; &put; write_aiger theirs.aig`;
   const maps = ["dch; amap -m -F 20; mfs2 -a", "dch; map -a; mfs2 -a", "&get -n; &dch; &nf -R 10000; &put; mfs2 -a"];
-  const script = [search, ...maps.map((map) => `read theirs.aig; ${map}; print_stats`)].join("; ");
-  return Math.min(
-    ...[...run(ABC, ["-c", script], cwd).matchAll(/area\s*=\s*([\d.]+)/g)].map(([, area]) => Number(area)),
-  );
+  const mapped = maps.map((map, i) => `read theirs.aig; ${map}; strash; write_aiger mapped${i}.aig`);
+  run(ABC, ["-c", [search, ...mapped].join("; ")], cwd);
+  const { nState } = tablet;
+  const counts = maps.map((_, i) => {
+    const { ands, outputs } = parseAiger(readFileSync(join(cwd, `mapped${i}.aig`))).logic;
+    return nandCount(layOut({ ...tablet, ands, newState: outputs.slice(0, nState), outputs: outputs.slice(nState) }));
+  });
+  return Math.min(...counts);
 }
 
 /** Our prover and ABC's on the tablet against what ABC made of it. */

@@ -72,7 +72,13 @@ describe("workshop: build", () => {
     for (let a = -4; a < 4; a++) {
       for (let b = -8; b < 8; b++) {
         const c = a >> 2;
-        const expected = { wide: (a * b) | 0, cut: (a * b) & 7, fixed: (-3 * b) | 0, one: (b * c) | 0, plain: 5 * (b & 15) };
+        const expected = {
+          wide: (a * b) | 0,
+          cut: (a * b) & 7,
+          fixed: (-3 * b) | 0,
+          one: (b * c) | 0,
+          plain: 5 * (b & 15),
+        };
         expect(tick(tablet, {}, { a, b, c }).outputs).to.deep.equal(expected);
       }
     }

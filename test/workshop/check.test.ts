@@ -104,7 +104,7 @@ describe("workshop: check", () => {
   });
 
   it("proves the example in the manual, and what stands under `ifdef FORMAL", async () => {
-    const [, example] = /```verilog\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/workshop.md"), "utf8"));
+    const [, example] = /## check\n.*?```verilog\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/workshop.md"), "utf8"));
     expect(verdicts(await check(`${example}\`ifdef FORMAL\nhidden: assert property (!abort);\n\`endif`))).to.deep.equal(
       {
         pay_is_a_grade: "holds",

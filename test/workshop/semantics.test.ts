@@ -69,7 +69,8 @@ describe("workshop: build does what a simulator does", () => {
       assign unset = pick(s[0]), broken = s[0] ? 1'b1 : 1'b1 / none;
       always @* case (s) 1, 3: open = 1; default: open = 'x; endcase
     endmodule`);
-    for (const name of ["unset", "open", "broken"]) expect(column(tablet, "s", 4, name), name).to.deep.equal([0, 1, 0, 1]);
+    for (const name of ["unset", "open", "broken"])
+      expect(column(tablet, "s", 4, name), name).to.deep.equal([0, 1, 0, 1]);
   });
 
   it("reads a division by zero as 0", async () => {

@@ -181,7 +181,9 @@ export async function elaborate(sources: readonly Source[], options: DesignOptio
     top,
     written,
     warnings: [...new Set([...warnings, ...more])],
-    toGates: async () => (await (formal ? view(rtlil, gateCommands("anyseq")) : view(zeroUnknowns(rtlil), gateCommands("zero"))))[0],
-    toMergedGates: async (share) => (withMemories ? (await view(zeroUnknowns(withMemories), mergeCommands(share)))[0] : undefined),
+    toGates: async () =>
+      (await (formal ? view(rtlil, gateCommands("anyseq")) : view(zeroUnknowns(rtlil), gateCommands("zero"))))[0],
+    toMergedGates: async (share) =>
+      withMemories ? (await view(zeroUnknowns(withMemories), mergeCommands(share)))[0] : undefined,
   };
 }

@@ -63,4 +63,8 @@ module _80_rows(A, B, Y);
 endmodule`;
 
 /** The files that our `techmap` commands name. */
-export const MAPS = { "unknowns.v": UNKNOWNS, "division.v": NARROW_DIVISION, "arithmetic.v": `${RIPPLE_CARRY}\n${ROW_MULTIPLIER}` };
+export const MAPS = {
+  "unknowns.v": UNKNOWNS,
+  "division.v": NARROW_DIVISION,
+  "arithmetic.v": `${RIPPLE_CARRY}\n${ROW_MULTIPLIER}`,
+};
