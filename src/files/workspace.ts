@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
@@ -55,7 +56,15 @@ const read = (absolute: string): string | undefined =>
     return found.isFile() && found.size <= LARGEST_READ ? readFileSync(absolute, "utf8") : undefined;
   });
 
+function untracked(cwd: string): string[] {
+  // A checkout's own settings could name a program as its fsmonitor.
+  const args = "-c core.fsmonitor= ls-files -z --others --exclude-standard --directory --no-empty-directory :/";
+  const { stdout, signal } = spawnSync("git", args.split(" "), { cwd, encoding: "utf8", timeout: 3000 });
+  // If git took too long or said too much, anything here may be untracked.
+  return signal ? ["./"] : (stdout?.split("\0").filter(Boolean) ?? []);
+}
+
 /** The workspace at `root` on this machine, in which rules see links and the contents of folders. */
 export function workspaceOnDisk(root: string, home = homedir()): Workspace {
-  return { root: resolve(root), home: resolve(home), realPath, list, read };
+  return { root: resolve(root), home: resolve(home), realPath, list, read, untracked };
 }

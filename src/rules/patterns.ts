@@ -49,6 +49,8 @@ export interface Workspace {
   list?: (absolute: string) => readonly FolderEntry[] | undefined;
   /** The text of a small file, or undefined. Only .gitignore files and those that a search would open are read. */
   read?: (absolute: string) => string | undefined;
+  /** What git neither tracks nor ignores in a folder's checkout, as paths from that folder. A folder's ends in `/`. */
+  untracked?: (absolute: string) => readonly string[];
 }
 
 export interface Classified {

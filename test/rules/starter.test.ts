@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -491,6 +492,36 @@ describeShared("the starter rules on real commands", () => {
     const commands = sharedJson("real-commands.json");
     const refused = commands.map(classify).filter(({ events, unclear }) => events.length > 0 || unclear);
     expect(refused.length).to.be.at.most(commands.length / 100);
+  });
+});
+
+describe("the starter rules, in a git checkout", () => {
+  const REMOVALS = ["git clean -fd", "git stash -u", "cd src && git stash save --include-untracked wip"];
+  function checkout(...tracked) {
+    const workspace = projectWith("rules.yaml", ".claude/settings.json", ".tablet/journal.db", "src/a.ts", "junk");
+    const { root, home } = workspace;
+    writeFileSync(join(root, ".tablet/.gitignore"), "*\n");
+    const git = (...args) => execFileSync("git", args, { cwd: root, env: { PATH: process.env.PATH, HOME: home } });
+    git("init", "-q");
+    git("add", "src", ...tracked);
+    const classify = classifying(STARTER_RULES, workspace);
+    return (command) => classify(command).events.includes("tamper");
+  }
+
+  for (const [file, other] of [
+    ["rules.yaml", ".claude"],
+    [".claude", "rules.yaml"],
+  ]) {
+    it(`keep git from removing ${file} while it is untracked`, () => {
+      const tampers = checkout(other);
+      expect(REMOVALS.filter(tampers)).to.eql(REMOVALS);
+      const elsewhere = ["git -C src clean -fd", "git stash", "git stash -u -- src", "git clean -nd"];
+      expect(elsewhere.filter(tampers)).to.eql([]);
+    });
+  }
+
+  it("let git remove other untracked files", () => {
+    expect(REMOVALS.filter(checkout("rules.yaml", ".claude"))).to.eql([]);
   });
 });
 

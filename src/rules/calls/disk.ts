@@ -61,6 +61,13 @@ export class Disk {
     return text === undefined || text.includes("\0") || words.some((word) => text.includes(word));
   }
 
+  /** Asking git starts a process, so one call can do it only a few times. */
+  untracked(folder: string): readonly string[] {
+    if (!this.workspace.untracked || !this.list(folder)) return [];
+    this.count(MOST_ENTRIES / 10);
+    return this.workspace.untracked(folder);
+  }
+
   /** Notes a link that the call itself makes. */
   link(path: string, target: string): void {
     this.#links.set(pathOf(namesOf(path)), target);

@@ -268,7 +268,7 @@ export function filesOf(run: Run, cwd: string, disk: Disk, input: string): FileU
   const known = PROGRAMS.get(run.program) ?? PROGRAMS.get(`${run.program} ${run.operands[0]}`);
   const uses = known?.(run, cwd, disk, input) ?? [];
   for (const { file, value } of run.options) if (file && value) uses.push({ write: file === "write", path: value });
-  return (run.program === "git" ? gitFiles(run, uses, disk.workspace, input) : uses).filter(({ path }) => isFile(path));
+  return (run.program === "git" ? gitFiles(run, uses, cwd, disk, input) : uses).filter(({ path }) => isFile(path));
 }
 
 /** False for the standard streams and their like. */

@@ -1,6 +1,6 @@
-import type { Workspace } from "../patterns.ts";
 import type { FileUse } from "./acts.ts";
 import { from, has, type Run, valuesOf } from "./arguments.ts";
+import type { Disk } from "./disk.ts";
 import { markWildcards, UNKNOWN } from "./glob.ts";
 
 /** Where git works after its `-C` options. */
@@ -20,13 +20,14 @@ export function patchedPaths(patch: string): string[] {
   return paths.length > 0 ? paths : [`./${UNKNOWN}`];
 }
 
-function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
+function uses(run: Run, cwd: string, disk: Disk, input: string): FileUse[] {
   const [subcommand, ...operands] = run.operands;
   const read = (path: string): FileUse => ({ write: false, path: markWildcards(path) });
   const write = (path: string): FileUse => ({ write: true, path: markWildcards(path) });
   const remove = (path: string): FileUse => ({ ...write(path), reach: "tree", keepsTarget: true });
   /** Git knows which files of the folder it will change, and the arguments do not say. */
   const someIn = (folder: string): FileUse => write(`${folder}/${UNKNOWN}`);
+  const untracked = (): FileUse[] => disk.untracked(cwd).map((path) => ({ ...remove("."), path }));
   const inRevision = (operand: string): FileUse => read(operand.slice(operand.lastIndexOf(":") + 1));
 
   switch (subcommand) {
@@ -50,7 +51,12 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
       return [...operands.slice(0, -1).flatMap((path) => [read(path), remove(path)]), ...operands.slice(-1).map(write)];
     case "clean":
       if (has(run, "-n", "--dry-run")) return [];
-      return operands.length > 0 ? operands.map(remove) : [has(run, "-x", "-X") ? remove(".") : someIn(".")];
+      if (operands.length > 0) return operands.map(remove);
+      if (has(run, "-x", "-X")) return [remove(".")];
+      return [
+        someIn("."),
+        ...untracked().filter(({ path }) => !path.startsWith("../") && (has(run, "-d") || !path.endsWith("/"))),
+      ];
     case "restore":
       if (has(run, "--staged", "-S") && !has(run, "--worktree", "-W")) return [];
       return operands.flatMap((path) => (path === "." ? someIn(".") : remove(path)));
@@ -61,9 +67,13 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
         ? [...paths, ...(operands.includes(".") ? [someIn(".")] : [])]
         : [...paths, someIn(".")];
     }
-    case "stash":
+    case "stash": {
       if (has(run, "-a", "--all")) return [remove(".")];
-      return /^(list|show|drop|clear)$/.test(operands[0]) ? [] : [someIn("."), ...operands.slice(1).map(write)];
+      if (/^(list|show|drop|clear)$/.test(operands[0])) return [];
+      if (!has(run, "-u", "--include-untracked")) return [someIn("."), ...operands.slice(1).map(write)];
+      const paths = operands[0] === "save" ? [] : operands.slice(operands[0] === "push" ? 1 : 0);
+      return [someIn("."), ...(paths.length > 0 ? paths.map(remove) : untracked())];
+    }
     case "reset":
       return has(run, "--hard", "--merge", "--keep") ? [someIn(".")] : [];
     case "apply":
@@ -84,7 +94,7 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
     case "config": {
       const sets =
         has(run, "--unset", "--unset-all") || (operands.length > 1 && operands[0] !== "get" && !has(run, "--get"));
-      const files = has(run, "--global") ? [`${home}/.gitconfig`] : valuesOf(run, "-f", "--file");
+      const files = has(run, "--global") ? [`${disk.workspace.home}/.gitconfig`] : valuesOf(run, "-f", "--file");
       return files.map(sets ? write : read);
     }
     default:
@@ -93,8 +103,8 @@ function uses(run: Run, { home }: Workspace, input: string): FileUse[] {
 }
 
 /** The files of a git command, with `given` from its options. Git's own records under .git are not among them. */
-export function gitFiles(run: Run, given: readonly FileUse[], workspace: Workspace, input: string): FileUse[] {
+export function gitFiles(run: Run, given: readonly FileUse[], cwd: string, disk: Disk, input: string): FileUse[] {
   const folder = gitFolder(run);
-  const all = [...given, ...uses(run, workspace, input)];
+  const all = [...given, ...uses(run, from(cwd, folder), disk, input)];
   return folder === "." ? all : all.map((use) => ({ ...use, path: from(folder, use.path) }));
 }
