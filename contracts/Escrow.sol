@@ -38,6 +38,8 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
     /// @dev What a direct payment may use, and what must be left before it for the call to be given all of that.
     uint256 private constant PAYMENT_GAS = 300_000;
     uint256 private constant GAS_BEFORE_PAYMENT = 310_000;
+    /// @dev The code of an account that delegates (EIP-7702), and still has its key.
+    uint256 private constant DELEGATION_BYTES = 23;
 
     /// @inheritdoc IEscrow
     IRegistry public immutable registry;
@@ -172,7 +174,10 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         (job.status, job.rejected, job.closedBlock) = (Status.Refunded, true, uint40(block.number));
         _credit(terms.token, terms.judge, stored.fee);
         emit Rejected(id);
-        _sendOrCredit(id, terms.token, terms.client, terms.client, terms.amount);
+        // A contract may be unable to pass on what it is sent unasked, but it can withdraw to any address.
+        if (terms.client.code.length <= DELEGATION_BYTES || msg.sender == terms.client) {
+            _sendOrCredit(id, terms.token, terms.client, terms.client, terms.amount);
+        } else _creditInstead(id, terms.token, terms.client, terms.amount);
     }
 
     /// @inheritdoc IEscrow
@@ -311,9 +316,13 @@ contract Escrow is IEscrow, Launched, ReentrancyGuardTransient {
         } catch {
             // Otherwise the sender's gas limit could decide between payment and credit.
             require(gasBefore >= GAS_BEFORE_PAYMENT, NotEnoughGas());
-            _credit(token, holder, amount);
-            emit PaymentFailed(id, holder, amount);
+            _creditInstead(id, token, holder, amount);
         }
+    }
+
+    function _creditInstead(bytes32 id, address token, address holder, uint256 amount) private {
+        _credit(token, holder, amount);
+        emit PaymentFailed(id, holder, amount);
     }
 
     function _credit(address token, address holder, uint256 amount) private {

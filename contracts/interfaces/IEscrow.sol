@@ -120,7 +120,7 @@ interface IEscrow is ITraceErrors {
     event FraudProved(bytes32 indexed job, address indexed challenger, uint256 tick);
     event Refunded(bytes32 indexed job);
     event Rejected(bytes32 indexed job);
-    /// @notice A direct payment failed, and `holder` has it as credit.
+    /// @notice A direct payment failed or was not tried, and `holder` has it as credit.
     event PaymentFailed(bytes32 indexed job, address indexed holder, uint256 amount);
     event Withdrawn(address indexed token, address indexed holder, address to, uint256 amount);
 
@@ -191,7 +191,8 @@ interface IEscrow is ITraceErrors {
     function settle(bytes32 id) external;
 
     /// @notice Closes an open job before its deadline, by the judge's word. Anyone may submit it. The amount is sent to
-    /// the client, or credited if that fails, and the judge is credited the fee.
+    /// the client, or credited if that fails or if the client is a contract other than the caller. The judge is credited
+    /// the fee.
     /// @param judgeSignature Of `Rejection(bytes32 job)`, in the domain of verdicts.
     function reject(bytes32 id, bytes calldata judgeSignature) external;
 

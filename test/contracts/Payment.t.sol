@@ -104,8 +104,20 @@ contract PaymentTest is Fixture {
         client = address(new FixedAnswer(false, "no"));
         vm.deal(client, AMOUNT + FEE);
         bytes32 id = _open(_terms());
-        escrow.reject(id, _rejection(id, JUDGE_KEY));
+        _try(client, 0, _rejectCall(id));
         _assertCredits(NATIVE, 0, AMOUNT, 0);
+    }
+
+    /// @dev A vault that only opens and withdraws would keep for good any tokens that it was sent.
+    function test_reject_clientHasCode_isSentOnlyWhatItAsksForOrHasAKeyTo() external {
+        for (uint256 i; i < 3; ++i) {
+            bytes32 id = _open(_termsIn(address(token)));
+            uint256 before = token.balanceOf(client);
+            vm.etch(client, new bytes(i == 0 ? 23 : 24));
+            _try(i == 1 ? client : stranger, 0, _rejectCall(id));
+            vm.assertEq(token.balanceOf(client) - before, i < 2 ? AMOUNT : 0);
+            _assertCredits(address(token), 0, i < 2 ? 0 : AMOUNT, 0);
+        }
     }
 
     function test_proveAndPay_everyGrade_sendsTheWorkersShareToThePayee() external {
