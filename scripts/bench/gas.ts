@@ -148,6 +148,7 @@ async function jobs(bench: Bench, tablet: Tablet): Promise<void> {
     return { job: await chain.getJob(contracts, job.id), worker };
   }
 
+  add("open the escrow's first job, and the tablet's", (await prepare(gradedSession(tablet, 2), 2)).opened.gas);
   await prove("5 ticks, in full", 110_000, gradedSession(tablet, 2), 2);
   await prove("5 ticks, in full, witnessed", 110_000, gradedSession(tablet, 2), 2, { witness: witness.address });
   await prove("5 ticks, in part", 110_000, gradedSession(tablet, 1), 1);
@@ -209,7 +210,7 @@ async function wholeJob(
   { contracts, account }: Bench,
   offer: Pick<chain.JobOffer, "tablet" | "token" | "fee">,
   alsoOpen = false,
-): Promise<{ opening: number; proving: number; transactions: number }> {
+): Promise<{ opening: number; proving: number; transactions: number; first?: number }> {
   const [client, judge, worker] = [0, 1, 2].map(account);
   const terms = { ...offer, worker: worker.address, judge: judge.address, amount: parseEther("100"), brief: SOME_HASH };
   const trace = gradedSession(offer.tablet, 2);
@@ -226,8 +227,8 @@ async function wholeJob(
     return { opening: opened.gas, proving: proved.gas, transactions: Number(proved.receipt.blockNumber - first) };
   }
   if (alsoOpen) await chain.openJob(contracts, client, terms);
-  await round();
-  return round();
+  const first = await round();
+  return { ...(await round()), first: first.opening + first.proving };
 }
 
 async function wholeJobs(bench: Bench, tablet: Tablet): Promise<void> {
@@ -242,9 +243,9 @@ async function wholeJobs(bench: Bench, tablet: Tablet): Promise<void> {
     atMost: number | undefined,
     ...what: [Parameters<typeof wholeJob>[1], boolean?]
   ): Promise<void> => {
-    const { opening, proving, transactions } = await wholeJob(bench, ...what);
+    const { opening, proving, transactions, first = 0 } = await wholeJob(bench, ...what);
     if (transactions !== 2) throw new Error(`a whole job ${name} took ${transactions} transactions`);
-    const beside = `open ${formatCount(opening)}, prove ${formatCount(proving)}`;
+    const beside = `open ${formatCount(opening)}, prove ${formatCount(proving)}; ${formatCount(first)} the first time`;
     bench.add(`a whole job ${name}`, opening + proving, { atMost, beside });
   };
   const token = await mint("PermitToken");
@@ -262,7 +263,7 @@ async function wholeJobs(bench: Bench, tablet: Tablet): Promise<void> {
 
 /** Gas is deterministic but for the zero bytes of salts and signatures, so the tests assert these targets too. */
 export async function bench(): Promise<Measurement[]> {
-  const node = await startChain({ args: ["--accounts", "40"] });
+  const node = await startChain({ args: ["--accounts", "50"] });
   try {
     const client = await chain.connect(node.url);
     const account = (index: number): chain.Signer => chain.devSigner(client, index);

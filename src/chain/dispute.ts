@@ -7,6 +7,7 @@ import { type Fault, verifyTrace } from "../trace/verify.ts";
 import type { Contracts } from "./contracts.ts";
 import { fetchJobTrace } from "./history.ts";
 import { escrowCall, type Job } from "./jobs.ts";
+import { fetchTablet } from "./registry.ts";
 import { supports } from "./releases.ts";
 import { type ContractCall, send, type Sent, type Signer } from "./send.ts";
 
@@ -41,9 +42,10 @@ export function challengeCall(
   return escrowCall(contracts, "challenge", [job.id, BigInt(tick), columns, carry, path]);
 }
 
-function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
+/** It needs no names, so it reads no description: anyone can publish many, to slow a challenge down. */
+async function auditOpenClaim(contracts: Contracts, job: Job, named?: Tablet): Promise<ReplayedClaim> {
   if (job.status !== "claimed") throw new RefusedError(`the job has no open claim: its status is "${job.status}"`);
-  return auditClaim(contracts, job, named);
+  return auditClaim(contracts, job, named ?? (await fetchTablet(contracts, job.terms.tablet)));
 }
 
 /**

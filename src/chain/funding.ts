@@ -8,6 +8,7 @@ import type { Contracts } from "./contracts.ts";
 import { ContractRefusedError, explained } from "./errors.ts";
 import { escrowCall } from "./jobs.ts";
 import { NO_PERMIT, type Permit, permitsFor } from "./permit.ts";
+import { fetchPublishedTablet, locateTablet, storeTablet } from "./registry.ts";
 import { requireSupport, supports } from "./releases.ts";
 import { type ContractCall, type Purpose, send, sendOnce, type Sent, type Signer, simulate } from "./send.ts";
 import { jobId, type JobPins, namedJobPins, type Terms } from "./terms.ts";
@@ -147,12 +148,20 @@ export function fundJob(
   return sendFunded(signer, call, { ...deposit, withPermits }, purpose);
 }
 
+/** Publishes a stored tablet's rules as the client's own, if those who read the job would not find them otherwise. */
+async function publishHiddenRules(contracts: Contracts, client: Signer, tablet: Tablet): Promise<void> {
+  if (!tablet.rules || !client.wallet || !supports(contracts, "description")) return;
+  if (!(await locateTablet(contracts, tablet.hash))) return;
+  if (!(await fetchPublishedTablet(contracts, tablet.hash, client.address)).rules) await storeTablet(contracts, client, tablet);
+}
+
 /**
  * Opens a job with the signer as its client, and funds it.
  * @example const { id } = await openJob(contracts, client, { tablet, worker, judge, amount: parseEther("1") });
  */
 export async function openJob(contracts: Contracts, signer: Signer, offer: JobOffer): Promise<Sent & JobDraft> {
   const draft = await draftJob(contracts, signer.address, offer);
+  await publishHiddenRules(contracts, signer, offer.tablet);
   const asked = { ...draft.terms, salt: undefined, deadline: offer.duration ?? DEFAULT_DURATION, fee: draft.fee };
   return fundJob(contracts, signer, draft, asked);
 }

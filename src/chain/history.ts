@@ -1,5 +1,5 @@
 import {
-  decodeFunctionData,
+  decodeAbiParameters,
   encodeEventTopics,
   formatLog,
   getAbiItem,
@@ -7,7 +7,9 @@ import {
   type Hex,
   hexToBytes,
   type Log,
+  parseAbiParameters,
   parseEventLogs,
+  slice,
   toFunctionSelector,
 } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
@@ -37,6 +39,7 @@ type EventName = "Proved" | "ProofTrace" | "Claimed" | "Settled" | "FraudProved"
 
 const CLOSING_EVENTS: EventName[] = ["Proved", "Settled", "FraudProved", "Refunded", "Rejected"];
 const SUBMITTING_CALLS = ["prove", "proveAndPay", "claim"] as const;
+const SELECTOR_DIGITS = 8;
 
 /**
  * A job's logs, from the block that it recorded. All blocks are searched only if that gives none: the first release
@@ -67,9 +70,10 @@ async function inputOf(
     .filter((start) => start >= 0);
   if (starts.length === 0) return undefined;
   try {
-    const { args } = decodeFunctionData({ abi: escrowAbi, data: `0x${input.slice(Math.min(...starts))}` });
-    const [, { grade }, pages] = args as readonly [Hex, { grade: number }, Hex, ...unknown[]];
-    return { grade, pages };
+    // Only these are decoded: the escrow may never read the rest, so a sender could make it junk.
+    const data: Hex = `0x${input.slice(Math.min(...starts) + SELECTOR_DIGITS)}`;
+    const [, verdictAt, pages] = decodeAbiParameters(parseAbiParameters("bytes32, uint256, bytes"), data);
+    return { grade: Number(slice(data, Number(verdictAt) + 32, Number(verdictAt) + 64)), pages };
   } catch {
     return undefined;
   }

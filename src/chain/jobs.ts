@@ -84,19 +84,27 @@ export async function getJob(contracts: Contracts, id: Hex, blockNumber?: bigint
 }
 
 /**
- * Looks for a job in each deployment in turn, by its id or its number.
+ * Finds a job by its id, or else by its number in the first deployment that has it. A client can open the same terms
+ * in two escrows, so an id that is in both is refused.
  * @example const { contracts, job } = await findJob(await findAllContracts(client), id);
  */
 export async function findJob(
   all: readonly Contracts[],
   id: Hex | number,
 ): Promise<{ contracts: Contracts; job: Job }> {
+  const found: { contracts: Contracts; job: Job }[] = [];
   for (const contracts of all) {
     try {
-      return { contracts, job: await (typeof id === "number" ? getJobByNumber(contracts, id) : getJob(contracts, id)) };
+      if (typeof id === "number") return { contracts, job: await getJobByNumber(contracts, id) };
+      found.push({ contracts, job: await getJob(contracts, id) });
     } catch (error) {
       if (!(error instanceof UnknownJobError)) throw error;
     }
+  }
+  if (found.length === 1) return found[0];
+  if (found.length > 1) {
+    const places = found.map(({ contracts, job }) => `${contracts.escrow} (${job.status})`).join(" and ");
+    throw new TabletError(`two jobs have the id ${id}, in the escrows at ${places}; name the escrow`);
   }
   throw new UnknownJobError(`the escrow at ${all.map(({ escrow }) => escrow).join(" or ")} has no job ${id}`);
 }

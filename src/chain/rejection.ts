@@ -14,7 +14,7 @@ export async function draftRejection(contracts: Contracts, job: Job): Promise<Ty
 
 /**
  * The judge signs that an open job is to pay the worker nothing. It cannot be taken back, and whoever holds it can
- * close the job ahead of a proof, so sign a verdict or a rejection, never both.
+ * close the job ahead of a proof, so never sign it for a job that has a grade above 0.
  */
 export async function signRejection(contracts: Contracts, judge: Signer | Hex, job: Job): Promise<Hex> {
   return signAs(contracts, job, "judge", judge, await draftRejection(contracts, job));

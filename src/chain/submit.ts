@@ -67,7 +67,7 @@ export async function proveJob(
   return send(worker, escrowCall(contracts, "proveAndPay", [...args, payee]));
 }
 
-/** Whether the payment in a proof or a rejection failed, so that it is credit. */
+/** Whether the payment in a proof or a rejection failed or was not tried, so that it is credit. */
 export function paymentFailed({ escrow }: Contracts, { receipt }: Sent): boolean {
   const logs = parseEventLogs({ abi: escrowAbi, eventName: "PaymentFailed", logs: receipt.logs });
   return logs.some(({ address }) => isAddressEqual(address, escrow));

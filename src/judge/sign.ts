@@ -31,16 +31,19 @@ export type SignedFor = Pick<Verdict, "chainId" | "escrow" | "job">;
 
 /**
  * Keeps the first thing that a party signs on a job, and refuses any other, from whichever folder on this machine it is
- * asked. A signature cannot be taken back, so whoever held two could submit the one that suits them.
+ * asked. A signature cannot be taken back, so whoever held two could submit the one that suits them. Only a
+ * rejection may follow a grade of 0, since both pay the worker nothing.
+ * @param says the verdict's grade, or that this is a rejection
  */
-export async function signOnce({ chainId, escrow, job }: SignedFor, party: string, digest: Hex): Promise<void> {
+export async function signOnce({ chainId, escrow, job }: SignedFor, party: string, digest: Hex, says?: number | "rejection"): Promise<void> {
   const path = join(
     tabletHome(),
     "signed",
     ...[party, `${chainId}-${escrow}-${job}.json`].map((it) => it.toLowerCase()),
   );
-  await writeFileOnce(path, `${JSON.stringify({ ...SIGNED_FORMAT, digest })}\n`);
-  if ((await readJsonWith(path, (json) => (checkFormat(json, SIGNED_FORMAT), json.digest))) === digest) return;
+  await writeFileOnce(path, `${JSON.stringify({ ...SIGNED_FORMAT, digest, says })}\n`);
+  const first = await readJsonWith(path, (json) => (checkFormat(json, SIGNED_FORMAT), json));
+  if (first.digest === digest || (says === "rejection" && first.says === 0)) return;
   throw new RefusedError(`${party} has signed another verdict for this job, and signs only once: see ${path}`);
 }
 
@@ -56,7 +59,7 @@ export interface SigningOptions {
 async function record(verdict: Verdict, party: string, { force, directory }: SigningOptions): Promise<Verdict> {
   if (force && verdict.chainId === DEV_CHAIN_ID) return verdict;
   if (directory && existsSync(keptVerdictPath(directory, verdict))) await keepFirstVerdict(directory, verdict);
-  await signOnce(verdict, party, hashTypedData(verdictTypedData(verdict)));
+  await signOnce(verdict, party, hashTypedData(verdictTypedData(verdict)), verdict.grade);
   return verdict;
 }
 

@@ -1,3 +1,4 @@
+import { rejects } from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
@@ -30,6 +31,12 @@ describe("deploying the contracts", () => {
       }));
   }
 
+  // Any change to the contracts moves them, and tools that forget an address lose sight of the money there.
+  it("gives the addresses that the guide publishes", () => {
+    const guide = readFileSync(new URL("../../docs/deployment.md", import.meta.url), "utf8");
+    for (const address of Object.values(at.standardAddresses())) expect(guide).to.contain(address);
+  });
+
   it("gives addresses of their own, which are recognised, on a real chain without the proxy", () =>
     onChain(["--chain-id", "56", NO_PROXY], async (node, account) => {
       const cwd = scratch();
@@ -52,6 +59,9 @@ describe("deploying the contracts", () => {
       const all = await at.findAllContracts(node, { cwd });
       expect(all.map(({ escrow }) => escrow)).to.deep.equal([contracts.escrow, world.contracts.escrow]);
       expect(await at.findJob(all, job.id)).to.deep.equal({ contracts: all[1], job });
+
+      await at.fundJob(contracts, client, { id: job.id, terms: job.terms, fee: 0n });
+      await rejects(at.findJob(all, job.id), /two jobs have the id .* name the escrow/);
     } finally {
       await world.stop();
     }

@@ -8,6 +8,7 @@ describeShared("gas", () => {
     const targets = (await bench()).filter(({ atMost }) => atMost !== undefined);
     expect(targets.map(({ name }) => name)).to.include.members([
       "step, #284",
+      "a whole job in an EIP-2612 token",
       "store and compile, #284",
       "step, random-3128",
     ]);

@@ -90,6 +90,18 @@ describe("publishing", () => {
     expect((await ofJob(tablet)).pins).to.deep.equal(tablet.pins);
   });
 
+  it("publishes a job's rules when it opens, if a stranger's rubbish would hide them, and only then", async () => {
+    const tablet = ruleTablet("curl");
+    for (let i = 0; i < 32; i++) await publishText(tablet, `rubbish ${i}`);
+    await store(world.challenger, tablet);
+    for (const transactions of [2, 1]) {
+      const before = await world.node.getTransactionCount(world.client);
+      const job = await world.open({ tablet });
+      expect((await jobTablet(world.contracts, job)).rules).to.deep.equal(tablet.rules);
+      expect(await world.node.getTransactionCount(world.client)).to.equal(before + transactions);
+    }
+  });
+
   it("leaves out rubbish and other tablets' rules, and finds a job's true rules behind them", async () => {
     const tablet = ruleTablet("rm");
     const otherRules = new TextDecoder().decode(encodeDescription(ruleTablet("ls")));

@@ -105,7 +105,7 @@ describe("tablet job, when others misbehave", () => {
     await ok(`grade ${job} recorded --grade 2 --out v --account 2 --data judge`);
     await fails(run(`cosign ${job} full --verdict v --account 3`), 1, /another evidence head/);
     await ok(`cosign ${job} recorded --verdict v --account 3`);
-    await ok(`grade ${job} full --grade 2 --out w --account 2 --data forgetful-judge`);
+    await ok(`grade ${job} full --grade 2 --out w --account 2 --force`);
     await fails(run(`cosign ${job} full --verdict w --account 3`), 1, /signs only once/);
   });
 

@@ -82,7 +82,7 @@ describe("tablet job", () => {
     expect(await ok(`prove ${short} part --verdict v --account 1 --accept-less`)).to.include({ pay: 1 });
   });
 
-  it("lets the judge sign a rejection or a verdict but not both, and anyone submit the rejection", async () => {
+  it("lets the judge sign a rejection or a grade above 0 but not both, and anyone submit the rejection", async () => {
     const [job, graded] = [await open("--amount 1 --fee 0.1"), await open()];
     await refused(`reject ${job} --account 4`, 1, /does not sign for it/);
     await refused(`trace ${job} --out none`, 1, /never proved or claimed/);
@@ -95,6 +95,10 @@ describe("tablet job", () => {
 
     await ok(`grade ${graded} full --grade 2 --out v --account 2`);
     await refused(`reject ${graded} --account 2`, 1, /signs only once/);
+
+    const failed = await open();
+    await ok(`grade ${failed} full --grade 0 --out v --account 2`);
+    expect(await ok(`reject ${failed} --account 2`)).to.include({ status: "refunded" });
   });
 
   it("lets the judge sign one usable verdict, for a right and finished session", async () => {

@@ -5,14 +5,14 @@ import { refundJob } from "../../chain/funding.ts";
 import { formatAmount, NATIVE, parseAmount, readToken } from "../../chain/tokens.ts";
 import { parseAddress } from "../../chain/values.ts";
 import { within } from "../../errors.ts";
-import { describeFault } from "../../trace/verify.ts";
-import { allContractsFor, partyAddress } from "../chain-options.ts";
+import { fetchNamedTablet } from "../../files/deployments.ts";
+import { describeFault, verifyTrace } from "../../trace/verify.ts";
+import { allContractsFor, locateJob, partyAddress } from "../chain-options.ts";
 import { report } from "../output.ts";
 import {
   asSigner,
   describeClosing,
   JOB_HELP,
-  jobContext,
   type JobOptions,
   reportChange,
   sendingCommand,
@@ -20,10 +20,12 @@ import {
 } from "./context.ts";
 
 async function challenge(id: string, options: JobOptions): Promise<void> {
-  const context = await jobContext(id, options);
+  const context = await locateJob(options, id);
   await asSigner(context.contracts, options, async (signer) => {
-    const { fault, tablet, ...sent } = await challengeJob(context.contracts, signer, context.job, context.tablet);
-    const [headline, ...details] = describeFault(tablet, fault);
+    const { contracts, job } = context;
+    const { fault, tablet: bare, trace, ...sent } = await challengeJob(contracts, signer, job);
+    const tablet = await fetchNamedTablet(contracts, bare.hash, options, job.terms.client).catch(() => bare);
+    const [headline, ...details] = describeFault(tablet, verifyTrace(tablet, trace).fault ?? fault);
     const lines = [`Fraud proved: ${headline}`, ...details];
     await reportChange(context, options, sent, (job, token) => [...lines, ...describeClosing(job, token)], {
       tick: fault.tick,
@@ -32,7 +34,7 @@ async function challenge(id: string, options: JobOptions): Promise<void> {
 }
 
 async function settle(id: string, options: JobOptions): Promise<void> {
-  const context = await jobContext(id, options);
+  const context = await locateJob(options, id);
   await asSigner(context.contracts, options, async (signer) => {
     const sent = await settleJob(context.contracts, signer, context.job);
     await reportChange(context, options, sent, (job, token) => [
@@ -43,7 +45,7 @@ async function settle(id: string, options: JobOptions): Promise<void> {
 }
 
 async function refund(id: string, options: JobOptions): Promise<void> {
-  const context = await jobContext(id, options);
+  const context = await locateJob(options, id);
   await asSigner(context.contracts, options, async (signer) => {
     const sent = await refundJob(context.contracts, signer, context.job.id);
     await reportChange(context, options, sent, (job, token) => ["Refunded.", ...describeClosing(job, token)]);

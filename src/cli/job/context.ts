@@ -95,7 +95,7 @@ export function describeClosing(job: Job, token: Token, direct?: DirectPayment):
   const sent = direct && !direct.failed ? direct.share : undefined;
   const [amount, credited] = [sent && payouts(job)?.[sent], describePayouts(job, token, sent)];
   return [
-    ...(direct?.failed ? [`The payment to ${direct.to} failed, so the ${direct.share} has it as credit.`] : []),
+    ...(direct?.failed ? [`Nothing was sent to ${direct.to}, so the ${direct.share} has its share as credit.`] : []),
     ...(amount ? [`Sent ${formatAmount(amount, token)} to ${direct?.to}.`] : []),
     ...(credited ? [`Credited ${credited}; collect with "tablet job withdraw".`] : []),
   ];
@@ -108,7 +108,7 @@ export function transactionLine({ hash, gas }: Sent): string {
 
 /** Reports a transaction that changed a job, and where the job now stands. */
 export async function reportChange(
-  { contracts, job: { id } }: JobContext,
+  { contracts, job: { id } }: Omit<JobContext, "tablet">,
   options: JobOptions,
   sent: Sent,
   describe: (job: Job, token: Token) => string[],

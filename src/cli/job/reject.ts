@@ -5,12 +5,12 @@ import { paymentFailed } from "../../chain/submit.ts";
 import { within } from "../../errors.ts";
 import { recordRejection, signRejectionOnce } from "../../judge/reject.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
+import { locateJob } from "../chain-options.ts";
 import { report, toJson } from "../output.ts";
 import {
   asSigner,
   describeClosing,
   JOB_HELP,
-  jobContext,
   type JobOptions,
   reportChange,
   sendingCommand,
@@ -23,7 +23,7 @@ interface Options extends JobOptions {
 }
 
 async function reject(id: string, options: Options): Promise<void> {
-  const context = await jobContext(id, options);
+  const context = await locateJob(options, id);
   const { contracts, job } = context;
   if (options.typedData) return console.log(toJson(await recordRejection(contracts, job)));
   await asSigner(contracts, options, async (signer) => {
