@@ -152,7 +152,8 @@ export function fundJob(
 async function publishHiddenRules(contracts: Contracts, client: Signer, tablet: Tablet): Promise<void> {
   if (!tablet.rules || !client.wallet || !supports(contracts, "description")) return;
   if (!(await locateTablet(contracts, tablet.hash))) return;
-  if (!(await fetchPublishedTablet(contracts, tablet.hash, client.address)).rules) await storeTablet(contracts, client, tablet);
+  if (!(await fetchPublishedTablet(contracts, tablet.hash, client.address)).rules)
+    await storeTablet(contracts, client, tablet);
 }
 
 /**

@@ -35,7 +35,12 @@ export type SignedFor = Pick<Verdict, "chainId" | "escrow" | "job">;
  * rejection may follow a grade of 0, since both pay the worker nothing.
  * @param says the verdict's grade, or that this is a rejection
  */
-export async function signOnce({ chainId, escrow, job }: SignedFor, party: string, digest: Hex, says?: number | "rejection"): Promise<void> {
+export async function signOnce(
+  { chainId, escrow, job }: SignedFor,
+  party: string,
+  digest: Hex,
+  says?: number | "rejection",
+): Promise<void> {
   const path = join(
     tabletHome(),
     "signed",

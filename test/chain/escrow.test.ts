@@ -152,11 +152,15 @@ describe("a job through the library", () => {
 
   it("gives back a session whose transaction has junk where the escrow does not read", async () => {
     const work = await graded();
-    const { transaction } = await at.proveJob(contracts, at.externalSigner(world.node, worker.address), work.job, work).catch((it) => it);
+    const { transaction } = await at
+      .proveJob(contracts, at.externalSigner(world.node, worker.address), work.job, work)
+      .catch((it) => it);
     const data = hexToBytes(transaction.data);
     // The offset of the witness's signature: the sixth word of the verdict, which follows the three arguments.
     data.fill(0xff, 4 + 32 * 8 + 29, 4 + 32 * 9);
-    await world.node.waitForTransactionReceipt({ hash: await worker.wallet.sendTransaction({ ...transaction, data: toHex(data) }) });
+    await world.node.waitForTransactionReceipt({
+      hash: await worker.wallet.sendTransaction({ ...transaction, data: toHex(data) }),
+    });
     expect((await at.fetchJobTrace(withoutLogs, await again(work.job))).trace).to.deep.equal(work.trace);
   });
 

@@ -97,7 +97,7 @@ describe("publishing", () => {
     for (const transactions of [2, 1]) {
       const before = await world.node.getTransactionCount(world.client);
       const job = await world.open({ tablet });
-      expect((await jobTablet(world.contracts, job)).rules).to.deep.equal(tablet.rules);
+      expect((await chain.jobTablet(world.contracts, job)).rules).to.deep.equal(tablet.rules);
       expect(await world.node.getTransactionCount(world.client)).to.equal(before + transactions);
     }
   });

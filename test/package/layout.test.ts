@@ -20,4 +20,11 @@ describe("the layout of the source", () => {
     for (const file of files) visit(file, []);
     expect([circles, done.size]).to.deep.equal([[], files.length]);
   });
+
+  it("gives every name of the netlist, trace and chain entry points from the main one", async () => {
+    const main = await import("../../src/index.ts");
+    for (const folder of ["netlist", "trace", "chain"]) {
+      expect(Object.keys(main)).to.include.members(Object.keys(await import(`../../src/${folder}/index.ts`)));
+    }
+  });
 });

@@ -7,14 +7,7 @@ import { recordRejection, signRejectionOnce } from "../../judge/reject.ts";
 import { parseHex, toHex } from "../../netlist/bits.ts";
 import { locateJob } from "../chain-options.ts";
 import { report, toJson } from "../output.ts";
-import {
-  asSigner,
-  describeClosing,
-  JOB_HELP,
-  type JobOptions,
-  reportChange,
-  sendingCommand,
-} from "./context.ts";
+import { asSigner, describeClosing, JOB_HELP, type JobOptions, reportChange, sendingCommand } from "./context.ts";
 
 interface Options extends JobOptions {
   signOnly?: boolean;
