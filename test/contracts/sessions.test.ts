@@ -113,9 +113,10 @@ describe("contracts through ethers", () => {
     it("admits the longest session, whose tick 2,041 aborts at the turn cap", () =>
       expectPaidOrCaught(load(), sessionOf(load(), 2041), 0n));
 
+    const paid = async (pay, grade) =>
+      chain.credited((await chain.work(load(), sessionOf(load(), 9, pay), grade)).prove);
+
     it("pays grade 1 the partial amount and grade 2 the whole", async () => {
-      const { work, credited } = chain;
-      const paid = async (pay, grade) => credited((await work(load(), sessionOf(load(), 9, pay), grade)).prove);
       expect(await paid(1, 1)).to.deep.equal([PARTIAL, AMOUNT - PARTIAL, 0n]);
       expect(await paid(1, 2)).to.deep.equal([PARTIAL, AMOUNT - PARTIAL, 0n]);
       expect(await paid(2, 2)).to.deep.equal([AMOUNT, 0n, 0n]);
