@@ -17,6 +17,7 @@ const PARTS = [
   "gateway",
   "agents",
   "harness",
+  "hiring",
   "page",
 ];
 

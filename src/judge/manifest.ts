@@ -15,10 +15,11 @@ import { checkFormat, type Format, parseObject } from "../netlist/json.ts";
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
 import { decodeExactly } from "../netlist/text.ts";
 import { rulesOf } from "../rules/compile.ts";
+import { taskSchema } from "../task/schema.ts";
 import { parseTask, readTask, type Task, taskFileOf } from "../task/task.ts";
 import { isPlainName } from "./archive.ts";
 import { copyFiles, type FolderFile, freezeDeliverable, listFolder } from "./deliverable.ts";
-import { sortTaskFiles, type TaskFiles } from "./task-files.ts";
+import { checkPortable, sortTaskFiles, type TaskFiles } from "./task-files.ts";
 
 const MANIFEST_FORMAT: Format = { format: "agent-tablet/manifest", version: 1 };
 /** In a task's copy: what the brief is the hash of, the judge's part of that, and the files. */
@@ -86,6 +87,7 @@ export async function makeManifest(path: string, tablet: Tablet, options: Manife
   const [file, task] = [taskFileOf(path), await readTask(path)];
   if (!task.judge) throw new TabletError(`${file} names no judge, so its work could never be graded`);
   const json = await readJsonWith(file, (content) => content);
+  checkPortable(task, taskSchema.parse(json));
   const sorted = await sortTaskFiles(task, file, options.secrets);
   const hidden = { judge: json.judge, files: await entriesOf(sorted.judge) };
   const judgeText = JSON.stringify({ salt: options.salted ? await saltFor(hidden) : "", ...hidden });

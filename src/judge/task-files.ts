@@ -7,6 +7,7 @@ import { quote, TabletError } from "../errors.ts";
 import { isRelativeWord } from "../files/command.ts";
 import { withFile } from "../files/io.ts";
 import { isInside } from "../files/paths.ts";
+import type { TaskFile } from "../task/schema.ts";
 import type { Task } from "../task/task.ts";
 import { type FolderFile, listFolder } from "./deliverable.ts";
 
@@ -46,29 +47,29 @@ export function workspaceOf(task: Task): string | undefined {
   return task.environments[task.environment]?.workspace ?? task.workspace;
 }
 
+/** The words of the commands that run on the worker's machine. */
+function toolWords({ tools, servers, environments }: Pick<Task, "tools" | "servers" | "environments">): string[] {
+  const commands = [...tools, ...Object.values(servers)].map((it) => ("command" in it ? it.command : []));
+  return [...commands, ...Object.values(environments).map(({ prefix }) => prefix)].flatMap((words) => words ?? []);
+}
+
+/** Refuses a command that would not find its files on another machine. `written` is the task before its paths are resolved. */
+export function checkPortable(task: Task, written: TaskFile): void {
+  const stray = [...toolWords(written), ...(written.judge?.command ?? [])].find((word) =>
+    isAbsolute(word) ? nameIn(task, word) !== undefined : isRelativeWord(word) && nameIn(task, word) === undefined,
+  );
+  if (stray) throw new TabletError(`a command names ${quote(stray)}, which others would not find; put it in the task's folder, and write ./NAME`);
+}
+
 /** The places that the task gives to the worker: its workspace, its `files`, and what its tools' commands name. */
 function givenPlaces(task: Task): string[] {
-  const prefixes = Object.values(task.environments).map(({ prefix }) => prefix);
-  const commands = [...task.tools, ...Object.values(task.servers)].map((it) => ("command" in it ? it.command : []));
-  const words = [...commands, ...prefixes].flatMap((command) => command ?? []);
   const workspace = workspaceOf(task);
   const filled =
     workspace && existsSync(workspace) && statSync(workspace).isDirectory() && readdirSync(workspace).length;
   const listed = [...(task.files ?? []), ...(filled ? [workspace] : [])];
   const outside = listed.find((path) => nameIn(task, path) === undefined);
   if (outside) throw new TabletError(`${outside} is outside the task's folder, and only what is inside is sent`);
-  return [...listed, ...words.filter((word) => isAbsolute(word))].flatMap((path) => nameIn(task, path) ?? []);
-}
-
-/** The places that the judge's command names. */
-function judgePlaces(task: Task): string[] {
-  const words = task.judge?.command ?? [];
-  const stray = words.find((word) =>
-    isAbsolute(word) ? nameIn(task, word) !== undefined : isRelativeWord(word) && nameIn(task, word) === undefined,
-  );
-  if (stray)
-    throw new TabletError(`the judge's command names ${quote(stray)}; put it in the task's folder, and write ./NAME`);
-  return words.flatMap((word) => nameIn(task, word) || []);
+  return [...listed, ...toolWords(task).filter((word) => isAbsolute(word))].flatMap((path) => nameIn(task, path) ?? []);
 }
 
 /**
@@ -85,7 +86,7 @@ export async function sortTaskFiles(task: Task, taskFile: string, secrets: reado
     task.folder,
     async () => [realpathSync(task.folder), await listFolder(task.folder)] as const,
   );
-  const [given, judged] = [givenPlaces(task), [...judgePlaces(task), nameIn(task, resolve(taskFile)) ?? ""]];
+  const [given, judged] = [givenPlaces(task), [...(task.judge?.command ?? []), resolve(taskFile)].flatMap((word) => nameIn(task, word) || [])];
   const [named, listed] = [new Set([...given, ...judged]), new Set(task.files?.map((path) => nameIn(task, path)))];
   const own = new Set(secrets.filter(existsSync).map((path) => realpathSync(path)));
   const isDotted = (name: string): boolean =>

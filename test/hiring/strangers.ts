@@ -30,8 +30,8 @@ export async function startStrangers() {
       address,
       value: parseEther("1"),
     });
-    const start = (args, where = cwd) =>
-      startTablet([...args, "--keystore", join(cwd, "key.json"), "--confirmations", 1, "--json"], { cwd: where, env });
+    const start = (args, where = cwd, more = {}) =>
+      startTablet([...args, "--keystore", join(cwd, "key.json"), "--confirmations", 1, "--json"], { cwd: where, env: { ...env, ...more } });
     const run = async (args, status = 0, where = cwd) => {
       const result = await start(args, where).done;
       expect(result.status, result.stdout + result.stderr).to.equal(status);
