@@ -7,6 +7,7 @@ import { shareWithHooks } from "../gateway/launch.ts";
 import { openSessionStore, type SessionStore } from "../gateway/store.ts";
 import type { Job } from "../chain/jobs.ts";
 import { endpointOf } from "../harness/endpoint.ts";
+import type { TickReport } from "../harness/loop.ts";
 import { finishRun, type RunOptions, type RunResult, runTask } from "../harness/run.ts";
 import { payObstacle } from "../journal/session.ts";
 import type { TaskCopy } from "../judge/manifest.ts";
@@ -21,8 +22,9 @@ import { payEarlier, type Submitted, submitWork } from "./submit.ts";
 export interface JobRunOptions
   extends
     Confinement,
-    Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "onTick" | "resolutions"> {
+    Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "resolutions"> {
   onStart?: (session: string, tablet: Tablet) => void;
+  onTick?: (tick: TickReport, tablet: Tablet) => void;
 }
 
 /** What came of a job. There is no `run` if the judge had graded one from elsewhere, and nothing `submitted` if it stopped short. */
@@ -52,13 +54,13 @@ export async function runTaskCopy(
   store: SessionStore,
   options: JobRunOptions,
 ): Promise<RunResult> {
-  const { directory, allow, onStart } = options;
+  const { directory, allow, onStart, onTick } = options;
   const sandbox = { ...options.sandbox, hidden: [directory, ...(options.sandbox?.hidden ?? [])] };
   const { task, confine } = await confineTask(copy, join(folderOf(directory, job), "workspace"), { allow, sandbox });
   const [session, { tablet }] = [sessionOf(job), copy];
   const given = { ...options, sessions: store.sessions, tablet, confine, session, job: job.id, judgeElsewhere: true };
   const go = (more: Partial<RunOptions>): Promise<RunResult> =>
-    runTask(task, { ...given, onStart: (id) => onStart?.(id, tablet), ...more });
+    runTask(task, { ...given, onStart: (id) => onStart?.(id, tablet), onTick: (tick) => onTick?.(tick, tablet), ...more });
 
   let result = await go({ resume: (await hasSession(store, job)) ? session : undefined });
   // A call that was cut short in the sandbox has changed only the workspace, which the agent can look at.
@@ -69,8 +71,7 @@ export async function runTaskCopy(
       return result;
     result = await go({
       resume: session,
-      resolutions: new Map(unknown.map(({ id }) => [id, "stopped"])),
-      onStart: undefined,
+      resolutions: new Map(unknown.map(({ id }) => [id, "stopped"]))
     });
   }
 }

@@ -68,12 +68,14 @@ export interface Watched {
   scratch: readonly string[];
   /** Its folder on the machine's disk. */
   workspace?: string;
+  /** What that held at the start. A command that finds it too full may still read it, or make room. */
+  used: number;
   running: () => boolean;
 }
 
 /** Calls `stop` when a sandbox's processes together pass a limit. */
 export function watchSandbox(watched: Watched, stop: (reason: string) => void): void {
-  const { pid, memory, disk, scratch, workspace, running } = watched;
+  const { pid, memory, disk, scratch, workspace, used, running } = watched;
   const root = `/proc/${pid}/root`;
   async function keepUnder(limit: number, what: string, measure: () => Promise<number>): Promise<void> {
     for (; running(); await sleep(POLL_MS, undefined, { ref: false })) {
@@ -81,5 +83,6 @@ export function watchSandbox(watched: Watched, stop: (reason: string) => void): 
     }
   }
   void keepUnder(memory, "memory", () => memoryUse(root, scratch));
-  if (workspace) void keepUnder(disk, "disk", () => sum([diskUse(workspace), deletedUse(root)]));
+  const excess = Math.max(used - disk, 0);
+  if (workspace) void keepUnder(disk, "disk", async () => (await sum([diskUse(workspace), deletedUse(root)])) - excess);
 }

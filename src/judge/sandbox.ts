@@ -143,7 +143,9 @@ function bubblewrap(limits: SandboxLimits, hidden: readonly string[]): Sandbox["
   return async ({ command, cwd = "/tmp", env }, { readOnly = [], copied = [], workspace }) => {
     const [user, variables] = [identity(), environmentOf(env)];
     const sizes = await Promise.all(copied.map(diskUse));
-    const room = Math.max(limits.disk - (workspace ? await diskUse(workspace) : 0), 0);
+    const used = workspace ? await diskUse(workspace) : 0;
+    if (used === Infinity) throw new TabletError(`${workspace} holds a folder that cannot be read, so its size is unknown`);
+    const room = Math.max(limits.disk - used, 0);
     const options = [
       ...["pid", "net", "ipc", "uts", "cgroup-try"].map((name) => `--unshare-${name}`),
       ...["--die-with-parent", "--hostname", "sandbox", "--cap-drop", "ALL", ...user.options, ...variables.options],
@@ -188,7 +190,7 @@ function bubblewrap(limits: SandboxLimits, hidden: readonly string[]): Sandbox["
         const scratch = [...SCRATCH, ...copied];
         (child.stdio.at(5) as Readable).on("data", (info: Buffer) => {
           const pid = Number(/"child-pid": *(\d+)/.exec(info.toString())?.[1]);
-          if (pid) watchSandbox({ ...limits, pid, scratch, workspace, running }, stop);
+          if (pid) watchSandbox({ ...limits, pid, scratch, workspace, used, running }, stop);
         });
       },
     };

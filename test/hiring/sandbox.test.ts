@@ -66,6 +66,7 @@ describeSandboxed("the sandbox", () => {
     const full = await diskUse(workspace);
     await run(`${write} > more`, { workspace });
     expect(await diskUse(workspace)).to.be.at.most(full + 4096);
+    expect(await run("sleep 0.3; rm *; echo emptied", { workspace })).to.equal("emptied");
     const deleted = [3, 4, 5, 6].map((fd) => `exec ${fd}> f; rm f; ${write} >&${fd};`).join("");
     expect(await run(`${deleted} sleep 90`)).to.equal("used more than 4 MiB of disk");
   });

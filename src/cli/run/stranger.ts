@@ -7,7 +7,6 @@ import { openSessionStore } from "../../gateway/store.ts";
 import { NotAllowedError } from "../../hiring/fetched-task.ts";
 import { type JobRunOptions, runJob, runTaskCopy } from "../../hiring/run.ts";
 import { readTaskCopy } from "../../judge/manifest.ts";
-import type { Tablet } from "../../netlist/tablet.ts";
 import { describeSubmitted, linkFor } from "../job/link.ts";
 import { note, report } from "../output.ts";
 import { refuseUnused, sandboxOptionsOf, type StrangerOptions } from "../sandbox-options.ts";
@@ -66,13 +65,12 @@ async function runCopy(path: string, options: Options, given: JobRunOptions): Pr
 export async function runForStranger(source: string, options: Options, common: JobRunOptions): Promise<void> {
   refuseUnused(options, ["tablet", "brief"], OWN_TASKS);
   const progress = options.quiet ? () => {} : note;
-  let tablet: Tablet;
   const given: JobRunOptions = {
     ...common,
     sandbox: sandboxOptionsOf(options),
     allow: { env: options.allowEnv, servers: options.allowServer, tokens: options.allowTokens },
-    onStart: (session, used) => progress(`Session ${session} on ${(tablet = used).name}`),
-    onTick: (tick) => progress(describeTick(tablet, tick)),
+    onStart: (session, { name }) => progress(`Session ${session} on ${name}`),
+    onTick: (tick, tablet) => progress(describeTick(tablet, tick)),
   };
   try {
     await (isUrl(source) ? runLink : runCopy)(source, options, given);

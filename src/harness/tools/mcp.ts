@@ -60,7 +60,11 @@ function commandTransport(spec: CommandSpec, onLog: (chunk: Buffer) => void): Tr
   const transport: Transport = {
     async start() {
       started = await startCommand(spec);
-      void started.ended.then(() => transport.onclose?.());
+      const { ended, whyStopped } = started;
+      void ended.then(() => {
+        onLog(Buffer.from(whyStopped() ?? ""));
+        transport.onclose?.();
+      });
       started.child.stderr.on("data", onLog);
       started.child.stdout.on("data", (chunk: Buffer) => {
         try {
