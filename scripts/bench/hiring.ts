@@ -15,7 +15,13 @@ import { formatTraceFile } from "../../src/trace/file.ts";
 import { gradedSession } from "../../test/support/sessions.ts";
 import { BUILT_CLI, inScratch, type Measurement, percentile, timeCall, timeCommand } from "./measure.ts";
 
-const TASK = { format: "agent-tablet/task", version: 1, prompt: "Go.", deliverable: "work", judge: { command: ["echo", "2"] } };
+const TASK = {
+  format: "agent-tablet/task",
+  version: 1,
+  prompt: "Go.",
+  deliverable: "work",
+  judge: { command: ["echo", "2"] },
+};
 const [TARGET_MS, AT_ONCE, RUNS] = [2_000, 100, 5];
 /** What four times the bytes may add to a process's peak memory. */
 const FLAT_MIB = 40;
@@ -57,13 +63,21 @@ async function measure(folder: string, rpc: string): Promise<Measurement[]> {
   const manifest = await prepareTask(join(folder, "task"));
 
   const args = [BUILT_CLI, "judge", "serve", "--account", "2", "--port", "0", "--json"];
-  const service = spawn(process.execPath, args, { cwd: folder, env: { PATH: process.env.PATH, ...env }, stdio: ["ignore", "pipe", "ignore"] });
+  const service = spawn(process.execPath, args, {
+    cwd: folder,
+    env: { PATH: process.env.PATH, ...env },
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   try {
     const failed = once(service, "exit").then(() => Promise.reject(new Error("the judge's service did not start")));
-    const { url } = JSON.parse(String((await Promise.race([once(service.stdout, "data"), failed]))[0])) as { url: string };
-    const servicePeak = (): number => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${service.pid}/status`, "utf8"))?.[1]) / 1024;
+    const { url } = JSON.parse(String((await Promise.race([once(service.stdout, "data"), failed]))[0])) as {
+      url: string;
+    };
+    const servicePeak = (): number =>
+      Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${service.pid}/status`, "utf8"))?.[1]) / 1024;
     const hire = async (): Promise<string> =>
-      (await openTaskJob(contracts, client, { manifest, judge: url, worker: worker.address, amount: 1000n })).link as string;
+      (await openTaskJob(contracts, client, { manifest, judge: url, worker: worker.address, amount: 1000n }))
+        .link as string;
     async function submit(link: string): Promise<void> {
       const { job } = await submitWork(await connectJob(contracts, link, worker), paths, { tablet });
       if (job.pay !== 2) throw new Error(`${link} was not paid in full`);
@@ -89,7 +103,13 @@ async function measure(folder: string, rpc: string): Promise<Measurement[]> {
     while (links.length < RUNS) links.push(await hire());
     const library = await timeCall(() => submit(links.pop() as string), RUNS);
     while (small.length < RUNS) small.push(await byCommand(0));
-    const median = (row: number): Measurement => ({ ...small[0][row], value: percentile(small.map((it) => it[row].value), 0.5) });
+    const median = (row: number): Measurement => ({
+      ...small[0][row],
+      value: percentile(
+        small.map((it) => it[row].value),
+        0.5,
+      ),
+    });
 
     let large: Measurement[] = [];
     const wait = await longestWait(url, async () => void (large = await byCommand(100)));

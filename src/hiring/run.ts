@@ -20,9 +20,7 @@ import { payEarlier, type Submitted, submitWork } from "./submit.ts";
 
 /** How a worker runs a stranger's task. */
 export interface JobRunOptions
-  extends
-    Confinement,
-    Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "resolutions"> {
+  extends Confinement, Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "resolutions"> {
   onStart?: (session: string, tablet: Tablet) => void;
   onTick?: (tick: TickReport, tablet: Tablet) => void;
 }
@@ -60,7 +58,12 @@ export async function runTaskCopy(
   const [session, { tablet }] = [sessionOf(job), copy];
   const given = { ...options, sessions: store.sessions, tablet, confine, session, job: job.id, judgeElsewhere: true };
   const go = (more: Partial<RunOptions>): Promise<RunResult> =>
-    runTask(task, { ...given, onStart: (id) => onStart?.(id, tablet), onTick: (tick) => onTick?.(tick, tablet), ...more });
+    runTask(task, {
+      ...given,
+      onStart: (id) => onStart?.(id, tablet),
+      onTick: (tick) => onTick?.(tick, tablet),
+      ...more,
+    });
 
   let result = await go({ resume: (await hasSession(store, job)) ? session : undefined });
   // A call that was cut short in the sandbox has changed only the workspace, which the agent can look at.
@@ -71,7 +74,7 @@ export async function runTaskCopy(
       return result;
     result = await go({
       resume: session,
-      resolutions: new Map(unknown.map(({ id }) => [id, "stopped"]))
+      resolutions: new Map(unknown.map(({ id }) => [id, "stopped"])),
     });
   }
 }

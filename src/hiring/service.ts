@@ -70,7 +70,7 @@ async function call<T>(
       const reply = await request(url, {
         ...options,
         headersTimeout: SILENCE_MS,
-        bodyTimeout: SILENCE_MS
+        bodyTimeout: SILENCE_MS,
       });
       if (reply.statusCode === 200) return await read(reply);
       const { error } = await readJson(reply).catch((): JsonObject => ({}));

@@ -144,7 +144,8 @@ function bubblewrap(limits: SandboxLimits, hidden: readonly string[]): Sandbox["
     const [user, variables] = [identity(), environmentOf(env)];
     const sizes = await Promise.all(copied.map(diskUse));
     const used = workspace ? await diskUse(workspace) : 0;
-    if (used === Infinity) throw new TabletError(`${workspace} holds a folder that cannot be read, so its size is unknown`);
+    if (used === Infinity)
+      throw new TabletError(`${workspace} holds a folder that cannot be read, so its size is unknown`);
     const room = Math.max(limits.disk - used, 0);
     const options = [
       ...["pid", "net", "ipc", "uts", "cgroup-try"].map((name) => `--unshare-${name}`),

@@ -58,7 +58,10 @@ export function checkPortable(task: Task, written: TaskFile): void {
   const stray = [...toolWords(written), ...(written.judge?.command ?? [])].find((word) =>
     isAbsolute(word) ? nameIn(task, word) !== undefined : isRelativeWord(word) && nameIn(task, word) === undefined,
   );
-  if (stray) throw new TabletError(`a command names ${quote(stray)}, which others would not find; put it in the task's folder, and write ./NAME`);
+  if (stray)
+    throw new TabletError(
+      `a command names ${quote(stray)}, which others would not find; put it in the task's folder, and write ./NAME`,
+    );
 }
 
 /** The places that the task gives to the worker: its workspace, its `files`, and what its tools' commands name. */
@@ -86,7 +89,10 @@ export async function sortTaskFiles(task: Task, taskFile: string, secrets: reado
     task.folder,
     async () => [realpathSync(task.folder), await listFolder(task.folder)] as const,
   );
-  const [given, judged] = [givenPlaces(task), [...(task.judge?.command ?? []), resolve(taskFile)].flatMap((word) => nameIn(task, word) || [])];
+  const [given, judged] = [
+    givenPlaces(task),
+    [...(task.judge?.command ?? []), resolve(taskFile)].flatMap((word) => nameIn(task, word) || []),
+  ];
   const [named, listed] = [new Set([...given, ...judged]), new Set(task.files?.map((path) => nameIn(task, path)))];
   const own = new Set(secrets.filter(existsSync).map((path) => realpathSync(path)));
   const isDotted = (name: string): boolean =>

@@ -38,7 +38,8 @@ describeSandboxed("a job whose parties are killed", () => {
         };
       });
     const sent = new Set();
-    const isNewTransaction = ({ method, params }) => method === "eth_sendRawTransaction" && !sent.has(params[0]) && sent.add(params[0]);
+    const isNewTransaction = ({ method, params }) =>
+      method === "eth_sendRawTransaction" && !sent.has(params[0]) && sent.add(params[0]);
     const killService = () => all.service.stop("SIGKILL");
     const restartService = () => all.serve(new URL(all.url).port);
 
@@ -50,7 +51,9 @@ describeSandboxed("a job whose parties are killed", () => {
     expect(await listJobs(contracts)).to.have.length(1);
     // The service: after it has proved itself, and before it has the task.
     proxy.rule = async ({ method }) => void (method === "eth_getTransactionReceipt" && (await killService()));
-    expect((await client.start(open, client.cwd, { TABLET_RPC: proxy.url }).done).stderr).to.contain("The job is funded");
+    expect((await client.start(open, client.cwd, { TABLET_RPC: proxy.url }).done).stderr).to.contain(
+      "The job is funded",
+    );
     proxy.rule = () => {};
     await restartService();
     const { link, job } = await client.run(open);
@@ -63,20 +66,33 @@ describeSandboxed("a job whose parties are killed", () => {
     // The worker: while it asks the model, while a tool runs, and while the judge grades. The service dies then too.
     await killed(worker, run, () => eventually(() => asked));
     await killed(worker, run, () => eventually(() => existsSync(runs) && readFileSync(runs, "utf8")));
-    await killed(worker, run, () => eventually(() => existsSync(join(judge.cwd, "data/archives", job, "work.tar"))).then(killService));
+    await killed(worker, run, () =>
+      eventually(() => existsSync(join(judge.cwd, "data/archives", job, "work.tar"))).then(killService),
+    );
     await restartService();
     // Both again: once the verdict is given, and the proof is signed but not sent.
     await killed(worker, run, at(isNewTransaction, false));
-    const { grade } = JSON.parse(readFileSync(join(worker.cwd, ".tablet/runs", `job-${job.slice(2, 18)}`, "verdict.json"), "utf8"));
+    const { grade } = JSON.parse(
+      readFileSync(join(worker.cwd, ".tablet/runs", `job-${job.slice(2, 18)}`, "verdict.json"), "utf8"),
+    );
     await killService();
     await restartService();
-    await killed(worker, run, at(({ method }) => method === "eth_sendRawTransaction", true));
+    await killed(
+      worker,
+      run,
+      at(({ method }) => method === "eth_sendRawTransaction", true),
+    );
     expect(await worker.run(run)).to.include({ pay: grade, grade });
 
     const fetch = ["job", "fetch", link, "--out", "work"];
     await killed(client, fetch, () => eventually(() => existsSync(join(client.cwd, "work"))));
     await client.run(fetch);
-    expect(readdirSync(join(client.cwd, "work")).sort()).to.deep.equal(["deliverable", "tablet.json", "trace.jsonl", "verdict.json"]);
+    expect(readdirSync(join(client.cwd, "work")).sort()).to.deep.equal([
+      "deliverable",
+      "tablet.json",
+      "trace.jsonl",
+      "verdict.json",
+    ]);
     expect([readFileSync(runs, "utf8"), model.requests.length]).to.deep.equal(["ran\n", 3]);
     expect((await listJobs(contracts)).map(({ id, status }) => [id, status])).to.deep.equal([[job, "paid"]]);
     expect(readdirSync(join(judge.home, ".agent-tablet/signed", judge.address.toLowerCase()))).to.have.length(1);

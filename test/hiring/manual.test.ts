@@ -16,7 +16,9 @@ async function freePort() {
 }
 
 const [judgePort, modelPort] = [await freePort(), await freePort()];
-const page = readFileSync(join(ROOT, "docs/hiring.md"), "utf8").replaceAll("8600", judgePort).replaceAll("8080", modelPort);
+const page = readFileSync(join(ROOT, "docs/hiring.md"), "utf8")
+  .replaceAll("8600", judgePort)
+  .replaceAll("8080", modelPort);
 
 describeSandboxed("the guide to hiring", () => {
   const cwd = scratch();
@@ -25,7 +27,10 @@ describeSandboxed("the guide to hiring", () => {
   before(async () => {
     world = await startWorld();
     cpSync(EXAMPLE, join(cwd, "examples/csv"), { recursive: true });
-    const [serve, model] = /```sh\n(.*?)\n```/s.exec(page)[1].split("\n").map((line) => line.split(" ").slice(1));
+    const [serve, model] = /```sh\n(.*?)\n```/s
+      .exec(page)[1]
+      .split("\n")
+      .map((line) => line.split(" ").slice(1));
     running.push(startTablet(serve, { cwd, env: { TABLET_RPC: world.url } }), start(process.execPath, model, { cwd }));
     await Promise.all(running.map((it) => it.waitFor(/Listening on/)));
   });

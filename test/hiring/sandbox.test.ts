@@ -62,7 +62,9 @@ describeSandboxed("the sandbox", () => {
   it("limits a workspace's disk, over many files, deleted files and many commands", async () => {
     const write = "head -c 1500000 /dev/zero";
     const workspace = scratch();
-    expect(await run(`for i in 1 2 3 4; do ${write} > $i; done; sleep 90`, { workspace })).to.equal("used more than 4 MiB of disk");
+    expect(await run(`for i in 1 2 3 4; do ${write} > $i; done; sleep 90`, { workspace })).to.equal(
+      "used more than 4 MiB of disk",
+    );
     const full = await diskUse(workspace);
     await run(`${write} > more`, { workspace });
     expect(await diskUse(workspace)).to.be.at.most(full + 4096);
@@ -81,14 +83,19 @@ describeSandboxed("the sandbox", () => {
     const workspace = folderWith({ given: "a" });
     const script = "ln -s given link; mkfifo pipe; unshare -U true && touch namespace; echo b >> given; touch made";
     await run(script, { workspace });
-    expect([readdirSync(workspace), readFileSync(join(workspace, "given"), "utf8")]).to.deep.equal([["given", "made"], "ab\n"]);
+    expect([readdirSync(workspace), readFileSync(join(workspace, "given"), "utf8")]).to.deep.equal([
+      ["given", "made"],
+      "ab\n",
+    ]);
   });
 
   it("passes on only the task's variables, which neither steer the sandbox nor show on a command line", async () => {
     const env = { PATH: "/usr/bin:/bin:/nowhere", TOKEN: "a 'b' $c\nd" };
     expect(await run('printf "%s|%s|%s" "$TOKEN" "$HOME" "$TABLET_HOME"', { env })).to.equal(`${env.TOKEN}|/tmp|`);
     const spec = await sandbox.confine({ command: ["true"], env }, {});
-    expect(JSON.stringify([spec.command, spec.env])).to.not.contain("nowhere").and.not.contain("$c");
+    expect(JSON.stringify([spec.command, spec.env]))
+      .to.not.contain("nowhere")
+      .and.not.contain("$c");
   });
 
   it("holds for an ordinary user whose Node is in its home folder", async () => {
@@ -105,16 +112,23 @@ describeSandboxed("the sandbox", () => {
       const run = async (script) => runCommand(await sandbox.confine({ command: ["sh", "-c", script] }, {}), { input: "", timeoutMs: 1e5 });
       for (const script of process.argv.slice(1)) console.log((await run(script)).stdout.text);
       console.log((await run("node -e 'held = Buffer.alloc(2e8, 1); setTimeout(() => {}, 9e4)'")).reason);`;
-    const { stdout, stderr } = await start(join(home, "bin/node"), ["--input-type=module", "-e", program, ...scripts], { cwd: home, env: { HOME: home } }).done;
+    const { stdout, stderr } = await start(join(home, "bin/node"), ["--input-type=module", "-e", program, ...scripts], {
+      cwd: home,
+      env: { HOME: home },
+    }).done;
     expect(stdout.split(/\n+/).join("|"), stderr).to.match(/^42\|2\d\|full\|used more than 150 MiB of memory\|$/);
   });
 
   it("runs in the operator's own container, which is told what to mount", async () => {
-    const bin = folderWith({ container: 'echo "$@" > "$(dirname "$0")/asked"; while [ "$1" != env ]; do shift; done; exec "$@"' });
+    const bin = folderWith({
+      container: 'echo "$@" > "$(dirname "$0")/asked"; while [ "$1" != env ]; do shift; done; exec "$@"',
+    });
     const using = await openSandbox({ prefix: ["sh", join(bin, "container"), "{mounts}", "image"] });
     const workspace = scratch();
     expect(await run("echo $A", { workspace, using, env: { A: "b" } })).to.equal("b");
-    expect(readFileSync(join(bin, "asked"), "utf8")).to.contain(`--volume ${workspace}:${workspace} --workdir ${workspace} image env A=b`);
+    expect(readFileSync(join(bin, "asked"), "utf8")).to.contain(
+      `--volume ${workspace}:${workspace} --workdir ${workspace} image env A=b`,
+    );
     expect((await failure(openSandbox({ prefix: ["env"], memory: 1 }))).message).to.contain("its own command");
   });
 

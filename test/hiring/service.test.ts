@@ -36,7 +36,9 @@ describeSandboxed("the judge's service", () => {
   const status = async (request) => (await fetch(await request)).status;
   /** Has work graded for a worker who then sends no proof. */
   const withhold = async (job, work) =>
-    expect(await failure(h.submit(job, work, externalSigner(h.node, h.worker.address), h.worker))).to.have.property("transaction");
+    expect(await failure(h.submit(job, work, externalSigner(h.node, h.worker.address), h.worker))).to.have.property(
+      "transaction",
+    );
   const verdictOf = async (job) => (await (await fetch(await sign(h.worker, `${job.link}/verdict`))).json()).verdict;
   const restartWith = async (settings) => (later(() => h.restart()), h.restart(settings));
 
@@ -53,7 +55,9 @@ describeSandboxed("the judge's service", () => {
     it("takes no task but the one that the brief names", async () => {
       const [other, real] = [await h.hire(), await h.open({ brief: `0x${"11".repeat(32)}` })];
       const service = serviceOf(await h.as(h.client, { link: other.link.replace(other.id, real.id) }), "client");
-      expect(await refusal(service.upload("task", join(h.directory, "archives", other.id, "task.tar")))).to.contain("for other work");
+      expect(await refusal(service.upload("task", join(h.directory, "archives", other.id, "task.tar")))).to.contain(
+        "for other work",
+      );
     });
 
     it("is found out by the worker and by the client if it changes what it holds", async () => {
@@ -76,7 +80,8 @@ describeSandboxed("the judge's service", () => {
     it("gives the client neither the work nor its hash until the job has paid, with confirmations", async () => {
       await restartWith({ judge: { ...h.judge, confirmations: 3 } });
       const job = await h.hire();
-      const asClient = () => Promise.all(["work", "verdict"].map((route) => status(sign(h.client, `${job.link}/${route}`))));
+      const asClient = () =>
+        Promise.all(["work", "verdict"].map((route) => status(sign(h.client, `${job.link}/${route}`))));
       expect(await verdictOf(job)).to.equal(undefined);
       await withhold(job, "2");
       expect(existsSync(join(h.directory, "archives", job.id, "work.tar"))).to.equal(true);
@@ -98,7 +103,9 @@ describeSandboxed("the judge's service", () => {
         const [job, out] = [await h.hire(taskFolder(judgeBy("echo 2"))), scratch()];
         await h.submit(job, files);
         const { paths } = await fetched(job, out).then(() => fetched(job, out));
-        expect((await listFolder(paths.deliverable)).map(({ name }) => name)).to.deep.equal(Object.keys(files).slice(0, 1));
+        expect((await listFolder(paths.deliverable)).map(({ name }) => name)).to.deep.equal(
+          Object.keys(files).slice(0, 1),
+        );
         expect(existsSync(join(paths.deliverable, ".env"))).to.equal(false);
         writeFileSync(join(paths.deliverable, "mine"), "");
         expect(await refusal(fetched(job, out))).to.contain("has been changed");
@@ -118,9 +125,15 @@ describeSandboxed("the judge's service", () => {
       await h.restart();
       expect(await refusal(h.submit(job, "other"))).to.contain("earlier submission");
       const hash = first.traceHash;
-      expect(await status(sign(h.worker, `${job.link}/work?deliverable=${hash}&trace=${hash}&sha256=0`, "PUT"))).to.equal(409);
+      expect(
+        await status(sign(h.worker, `${job.link}/work?deliverable=${hash}&trace=${hash}&sha256=0`, "PUT")),
+      ).to.equal(409);
       const paid = await payEarlier(await h.as(h.worker, job), h);
-      expect([paid.verdict.judgeSignature, paid.job.pay, gradings(job)]).to.deep.equal([first.judgeSignature, first.grade, 1]);
+      expect([paid.verdict.judgeSignature, paid.job.pay, gradings(job)]).to.deep.equal([
+        first.judgeSignature,
+        first.grade,
+        1,
+      ]);
     });
 
     it("grades one of several different submissions that race", async () => {
@@ -134,16 +147,26 @@ describeSandboxed("the judge's service", () => {
       await withhold(job, "work");
       const first = await verdictOf(job);
       for (let round = 0; round < 4; round++) {
-        new Database(join(h.directory, "judge.db")).exec(`UPDATE jobs SET body = json_remove(body, '$.signed') WHERE id = '${job.id}'`);
+        new Database(join(h.directory, "judge.db")).exec(
+          `UPDATE jobs SET body = json_remove(body, '$.signed') WHERE id = '${job.id}'`,
+        );
         expect(await verdictOf(job)).to.deep.equal(first);
       }
     });
 
     it("gives no grade when the judge crashes or times out, quotes none of its output, and can be asked again", async () => {
-      const script = 'case $(cat) in crash) cat hidden >&2; exit 77;; leak) cat hidden;; hang) sleep 600;; *) echo 2;; esac';
+      const script =
+        "case $(cat) in crash) cat hidden >&2; exit 77;; leak) cat hidden;; hang) sleep 600;; *) echo 2;; esac";
       const job = await h.hire(taskFolder(judgeBy(script, { timeout: "4s" }), { hidden: "the hidden answer" }));
-      for (const [work, reason] of Object.entries({ crash: "gave no grade", leak: "gave no grade", hang: "timed out after 4 s" })) {
-        expect(await failure(h.submit(job, work))).to.include({ exitCode: 3, message: `the work is ungraded, and can be submitted again: the judge ${reason}` });
+      for (const [work, reason] of Object.entries({
+        crash: "gave no grade",
+        leak: "gave no grade",
+        hang: "timed out after 4 s",
+      })) {
+        expect(await failure(h.submit(job, work))).to.include({
+          exitCode: 3,
+          message: `the work is ungraded, and can be submitted again: the judge ${reason}`,
+        });
       }
       expect(h.log.join()).to.not.contain("hidden answer");
       expect((await h.submit(job, "good")).job).to.include({ status: "paid", pay: 2 });
@@ -151,7 +174,10 @@ describeSandboxed("the judge's service", () => {
 
     it("grades a job while another's test never ends, and shows neither the other's files", async () => {
       const stuck = await h.hire(taskFolder(judgeBy("sleep 600", { timeout: "10m" })));
-      const [waiting, peeking] = [failure(h.submit(stuck, "2")), await h.hire(taskFolder(judgeBy(`ls ${h.directory} >&2 && echo 1 || echo 2`)))];
+      const [waiting, peeking] = [
+        failure(h.submit(stuck, "2")),
+        await h.hire(taskFolder(judgeBy(`ls ${h.directory} >&2 && echo 1 || echo 2`))),
+      ];
       await eventually(() => existsSync(join(h.directory, "archives", stuck.id, "work.tar")));
       expect(await h.submit(peeking, "")).to.include({ grade: 2 });
       await restartWith({ sandbox: { timeMs: 1 } });
@@ -168,10 +194,22 @@ describeSandboxed("the judge's service", () => {
       await h.restart();
       const moved = async (from, method) => new Request(url, { headers: (await sign(h.worker, from, method)).headers });
       const refused = [
-        ...[url, good, sign(h.challenger, url), sign(h.judge, url), sign({ ...h.challenger, address: h.worker.address }, url)],
-        ...[{ created: 1_000 }, { replay: "replayable" }, { ttlSeconds: 86_400 }, { chainId: 1 }].map((it) => sign(h.worker, url, "GET", it)),
+        ...[
+          url,
+          good,
+          sign(h.challenger, url),
+          sign(h.judge, url),
+          sign({ ...h.challenger, address: h.worker.address }, url),
+        ],
+        ...[{ created: 1_000 }, { replay: "replayable" }, { ttlSeconds: 86_400 }, { chainId: 1 }].map((it) =>
+          sign(h.worker, url, "GET", it),
+        ),
         ...[moved(`${job.link}/task`), moved(url, "POST"), moved(url.replace(/:\d+/, ":1"))],
-        ...[sign(h.client, `${job.link}/task`), sign(h.worker, `${job.link}/cancel`, "POST"), sign(h.worker, `${job.link}/task`, "PUT")],
+        ...[
+          sign(h.client, `${job.link}/task`),
+          sign(h.worker, `${job.link}/cancel`, "POST"),
+          sign(h.worker, `${job.link}/task`, "PUT"),
+        ],
       ];
       expect(await Promise.all(refused.map(status))).to.deep.equal(refused.map(() => 401));
       expect(await refusal(h.as(h.challenger, job))).to.contain("neither the job's client");
@@ -184,9 +222,21 @@ describeSandboxed("the judge's service", () => {
     });
 
     it("serves smart wallets as the client, the worker and the judge", async () => {
-      const [client, worker, judge] = [await deployWallet(h.client), await deployWallet(h.worker), await deployWallet(h.judge)];
-      await createTestClient({ mode: "anvil", transport: http(h.url) }).setBalance({ ...client, value: parseEther("2") });
-      const service = await serveJudge({ contracts: h.contracts, judge: h.judge, wallet: judge.address, directory: scratch() });
+      const [client, worker, judge] = [
+        await deployWallet(h.client),
+        await deployWallet(h.worker),
+        await deployWallet(h.judge),
+      ];
+      await createTestClient({ mode: "anvil", transport: http(h.url) }).setBalance({
+        ...client,
+        value: parseEther("2"),
+      });
+      const service = await serveJudge({
+        contracts: h.contracts,
+        judge: h.judge,
+        wallet: judge.address,
+        directory: scratch(),
+      });
       later(service.close);
       const [asClient, asWorker] = [client, worker].map(({ address }) => externalSigner(h.node, address));
       const [task, offer] = [taskFolder(), { judge: service.url, worker: worker.address, key: h.client }];
@@ -198,7 +248,10 @@ describeSandboxed("the judge's service", () => {
         }
       }
       const job = await through(client, () => h.hire(task, offer, asClient));
-      expect((await through(worker, () => h.submit(job, "2", asWorker, h.worker))).job).to.include({ status: "paid", pay: 2 });
+      expect((await through(worker, () => h.submit(job, "2", asWorker, h.worker))).job).to.include({
+        status: "paid",
+        pay: 2,
+      });
       expect(readFileSync((await fetched(job)).paths.deliverable, "utf8")).to.equal("2");
     });
 
@@ -216,7 +269,8 @@ describeSandboxed("the judge's service", () => {
       const relayed = `http://127.0.0.1:${relay.address().port}`;
       const at = (url) => ({ link: job.link.replace(h.service.url, url) });
       const jobs = (await listJobs(h.contracts)).length;
-      for (const url of [impostor.url, relayed]) expect(await refusal(h.submit(at(url), "2"))).to.contain("does not prove");
+      for (const url of [impostor.url, relayed])
+        expect(await refusal(h.submit(at(url), "2"))).to.contain("does not prove");
       expect(await refusal(h.hire(taskFolder(), { judge: relayed }))).to.contain("does not prove");
       expect(asked).to.deep.equal(["/judge", "/judge"]);
       const plain = h.service.url.replace("127.0.0.1", "0.0.0.0");
@@ -227,7 +281,9 @@ describeSandboxed("the judge's service", () => {
 
     it("limits a party's rate, a judge's time, its clients and its storage", async () => {
       const job = await h.hire();
-      const statuses = await Promise.all(Array.from({ length: 65 }, () => status(sign(h.worker, `${job.link}/verdict`))));
+      const statuses = await Promise.all(
+        Array.from({ length: 65 }, () => status(sign(h.worker, `${job.link}/verdict`))),
+      );
       expect(statuses.filter((it) => it === 429)).to.have.length(5);
       expect(await refusal(h.hire(taskFolder(judgeBy("true", { timeout: "11m" }))))).to.contain("at most 10m");
       await restartWith({ directory: scratch(), storage: 4 << 20, clients: [h.client.address] });
@@ -240,9 +296,14 @@ describeSandboxed("the judge's service", () => {
 
     it("refuses a body that is not the one signed for", async () => {
       const [job, archive, hash] = [await h.hire(), join(scratch(), "a.tar"), `0x${"33".repeat(32)}`];
-      await packArchive(archive, await listFolder(folderWith({ deliverable: "2", "trace.jsonl": readFileSync(h.trace) })));
+      await packArchive(
+        archive,
+        await listFolder(folderWith({ deliverable: "2", "trace.jsonl": readFileSync(h.trace) })),
+      );
       const service = serviceOf(await h.as(h.worker, job), "worker");
-      expect(await refusal(service.upload(`work?deliverable=${hash}&trace=${hash}&sha256=00`, archive))).to.contain("signed for");
+      expect(await refusal(service.upload(`work?deliverable=${hash}&trace=${hash}&sha256=00`, archive))).to.contain(
+        "signed for",
+      );
     });
   });
 
@@ -279,7 +340,10 @@ describeSandboxed("the judge's service", () => {
     const [refunded, paid] = [await h.hire(), await h.hire()];
     await Promise.all([cancel(refunded), h.submit(paid, "2")]);
     const holds = ({ id }) => existsSync(join(h.directory, "archives", id));
-    for (const [days, gone] of [[1, refunded], [37, paid]]) {
+    for (const [days, gone] of [
+      [1, refunded],
+      [37, paid],
+    ]) {
       expect([holds(gone), holds(paid)]).to.deep.equal([true, true]);
       await skipTime(h.node, days * 86_400);
       await h.restart();

@@ -31,7 +31,10 @@ export async function startStrangers() {
       value: parseEther("1"),
     });
     const start = (args, where = cwd, more = {}) =>
-      startTablet([...args, "--keystore", join(cwd, "key.json"), "--confirmations", 1, "--json"], { cwd: where, env: { ...env, ...more } });
+      startTablet([...args, "--keystore", join(cwd, "key.json"), "--confirmations", 1, "--json"], {
+        cwd: where,
+        env: { ...env, ...more },
+      });
     const run = async (args, status = 0, where = cwd) => {
       const result = await start(args, where).done;
       expect(result.status, result.stdout + result.stderr).to.equal(status);

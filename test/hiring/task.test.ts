@@ -1,4 +1,13 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect } from "chai";
 import fc from "fast-check";
@@ -14,19 +23,36 @@ import { ROOT, scratch } from "../support/cli.ts";
 import { folderWith, judgeBy, taskFolder } from "./support.ts";
 
 const seen = async (task, options) =>
-  Object.fromEntries(Object.entries((await prepareTask(task, options)).files).map(([who, files]) => [who, files.map(({ name }) => name)]));
+  Object.fromEntries(
+    Object.entries((await prepareTask(task, options)).files).map(([who, files]) => [
+      who,
+      files.map(({ name }) => name),
+    ]),
+  );
 const tool = (...command) => ({ tools: [{ type: "function", name: "tool", command }] });
 
 describe("who sees a task's files", () => {
   it("gives the worker the files of the primes example's tools, and not its judge's", async () => {
     const files = await seen(join(ROOT, "examples/primes"));
-    expect(files).to.deep.equal({ worker: ["tools.mjs"], judge: ["judge.mjs", "model.mjs", "task.json"], withheld: [] });
+    expect(files).to.deep.equal({
+      worker: ["tools.mjs"],
+      judge: ["judge.mjs", "model.mjs", "task.json"],
+      withheld: [],
+    });
   });
 
   it("hides a file that the task forgets, and sends no key or dotfile unasked", async () => {
-    const keys = { "me.json": '{"crypto":{"ciphertext":"00","kdf":"scrypt"}}', "start/raw": `0x${"12".repeat(32)}\n`, "password.txt": "a", unlock: "b" };
+    const keys = {
+      "me.json": '{"crypto":{"ciphertext":"00","kdf":"scrypt"}}',
+      "start/raw": `0x${"12".repeat(32)}\n`,
+      "password.txt": "a",
+      unlock: "b",
+    };
     const dotted = { ".npmrc": "", "start/.ssh/config": "", "start/.env": "", ".asked": "" };
-    const task = taskFolder({ workspace: "start", files: ["data", ".asked"] }, { ...keys, ...dotted, "start/a": "", "data/b": "", forgotten: "" });
+    const task = taskFolder(
+      { workspace: "start", files: ["data", ".asked"] },
+      { ...keys, ...dotted, "start/a": "", "data/b": "", forgotten: "" },
+    );
     symlinkSync("../.npmrc", join(task, "start/link"));
     symlinkSync(join(folderWith({ planted: "" }), "planted"), join(task, "start/out"));
     expect(await seen(task, { secrets: [join(task, "unlock")] })).to.deep.equal({
@@ -37,7 +63,11 @@ describe("who sees a task's files", () => {
   });
 
   for (const [why, task, message] of [
-    ["a tool that names the judge's file", { ...tool("node", "./tests"), judge: { command: ["node", "tests/a"] } }, /belongs to the judge/],
+    [
+      "a tool that names the judge's file",
+      { ...tool("node", "./tests"), judge: { command: ["node", "tests/a"] } },
+      /belongs to the judge/,
+    ],
     ["a tool that names the whole folder", tool("ls", "./"), /belongs to the judge/],
     ["a file outside the folder", { files: ["../other"] }, /outside the task's folder/],
     ["a tool outside the folder", tool("node", "../tool.mjs"), /others would not find/],
@@ -54,10 +84,19 @@ describe("who sees a task's files", () => {
 describe("a task's manifest", () => {
   const FILES = { "given.txt": "a", "hidden.txt": "b" };
   const TASK = { files: ["given.txt"], ...judgeBy("grep -qx 76127 && echo 2") };
-  const briefOf = async (task, files, options) => (await prepareTask(taskFolder({ ...TASK, ...task }, { ...FILES, ...files }), options)).brief;
+  const briefOf = async (task, files, options) =>
+    (await prepareTask(taskFolder({ ...TASK, ...task }, { ...FILES, ...files }), options)).brief;
 
   it("has another hash for another prompt, file, tool, tablet or judge, and the same for the same task", async () => {
-    const changes = [[], [{ prompt: "Other." }], [{}, { "given.txt": "c" }], [{}, { "hidden.txt": "c" }], [tool("ls")], [{ tablet: "agents-v2" }], [judgeBy("echo 2")]];
+    const changes = [
+      [],
+      [{ prompt: "Other." }],
+      [{}, { "given.txt": "c" }],
+      [{}, { "hidden.txt": "c" }],
+      [tool("ls")],
+      [{ tablet: "agents-v2" }],
+      [judgeBy("echo 2")],
+    ];
     const briefs = await Promise.all([...changes, [{}, {}, { salted: false }]].map((change) => briefOf(...change)));
     expect(new Set(briefs).size).to.equal(changes.length + 1);
     expect(await briefOf()).to.equal(briefs[0]);
@@ -66,15 +105,25 @@ describe("a task's manifest", () => {
   async function copyFor(party) {
     const [manifest, folder] = [await prepareTask(taskFolder(TASK, FILES)), scratch()];
     await writeTaskCopy(manifest, party, folder);
-    return { folder, read: () => readTaskCopy(folder, { brief: manifest.brief, tablet: manifest.tablet.hash }), manifest };
+    return {
+      folder,
+      read: () => readTaskCopy(folder, { brief: manifest.brief, tablet: manifest.tablet.hash }),
+      manifest,
+    };
   }
 
   it("tells the worker nothing of the judge, and refuses a job on another tablet", async () => {
     const { folder, read, manifest } = await copyFor("worker");
     expect((await read()).task.judge).to.equal(undefined);
-    expect(readdirSync(folder, { recursive: true }).sort()).to.deep.equal(["files", "files/given.txt", "manifest.json"]);
+    expect(readdirSync(folder, { recursive: true }).sort()).to.deep.equal([
+      "files",
+      "files/given.txt",
+      "manifest.json",
+    ]);
     expect(manifest.text).to.not.match(/76127|hidden\.txt|grep/);
-    expect((await failure(readTaskCopy(folder, { brief: manifest.brief, tablet: manifest.brief }))).message).to.contain("not the job's");
+    expect((await failure(readTaskCopy(folder, { brief: manifest.brief, tablet: manifest.brief }))).message).to.contain(
+      "not the job's",
+    );
   });
 
   for (const name of ["manifest.json", "judge.json", "files/given.txt", "files/hidden.txt", "files/added"]) {
@@ -82,7 +131,10 @@ describe("a task's manifest", () => {
       const { folder, read } = await copyFor("judge");
       expect((await read()).task.judge.command[0]).to.equal("sh");
       writeFileSync(join(folder, name), " ", { flag: "a" });
-      expect(await failure(read())).to.include({ exitCode: 1 }).and.property("message").to.contain("brief");
+      expect(await failure(read()))
+        .to.include({ exitCode: 1 })
+        .and.property("message")
+        .to.contain("brief");
     });
   }
 });
@@ -97,14 +149,20 @@ describe("a folder's archive", () => {
   it("brings any names and contents across, with one hash whatever their order or dates", async () => {
     const part = fc.string({ unit: fc.constantFrom(..."aZ é漢😀\n\\'-"), minLength: 1, maxLength: 60 });
     const names = fc.array(part, { minLength: 1, maxLength: 3 }).map((parts) => `${parts.join("/")}.f`);
-    const property = fc.asyncProperty(fc.dictionary(names, fc.uint8Array({ maxLength: 1500 }), { maxKeys: 6 }), async (files) => {
-      const [first, second] = [folderWith(files), folderWith(Object.fromEntries(Object.entries(files).reverse()))];
-      for (const name of Object.keys(files).slice(0, 1)) for (const folder of [first, second]) chmodSync(join(folder, name), 0o755);
-      for (const name of Object.keys(files)) utimesSync(join(second, name), 1, 1);
-      const archive = join(scratch(), "a.tar");
-      await packArchive(archive, await listFolder(first));
-      expect(await hashDeliverable(join(await unpack(readFileSync(archive)), "out"))).to.equal(await hashDeliverable(second));
-    });
+    const property = fc.asyncProperty(
+      fc.dictionary(names, fc.uint8Array({ maxLength: 1500 }), { maxKeys: 6 }),
+      async (files) => {
+        const [first, second] = [folderWith(files), folderWith(Object.fromEntries(Object.entries(files).reverse()))];
+        for (const name of Object.keys(files).slice(0, 1))
+          for (const folder of [first, second]) chmodSync(join(folder, name), 0o755);
+        for (const name of Object.keys(files)) utimesSync(join(second, name), 1, 1);
+        const archive = join(scratch(), "a.tar");
+        await packArchive(archive, await listFolder(first));
+        expect(await hashDeliverable(join(await unpack(readFileSync(archive)), "out"))).to.equal(
+          await hashDeliverable(second),
+        );
+      },
+    );
     await fc.assert(property, { seed: 13, numRuns: 25 });
   });
 
@@ -122,7 +180,9 @@ describe("a folder's archive", () => {
     it(`refuses ${why}`, async () => {
       const outside = scratch();
       const parent = folderWith({ "in.tar": await packTar(entries(outside)) });
-      expect((await failure(unpackArchive(join(parent, "in.tar"), join(parent, "out")))).message).to.contain("cannot be unpacked");
+      expect((await failure(unpackArchive(join(parent, "in.tar"), join(parent, "out")))).message).to.contain(
+        "cannot be unpacked",
+      );
       expect([readdirSync(outside), existsSync(join(parent, "planted"))]).to.deep.equal([[], false]);
     });
   }
@@ -132,7 +192,9 @@ describe("a folder's archive", () => {
     const damage = fc.tuple(fc.nat(whole.length - 1), fc.nat(255), fc.nat(2 * whole.length));
     let refused = 0;
     const property = fc.asyncProperty(damage, async ([at, byte, end]) => {
-      await unpack(whole.with(at, byte).subarray(0, end)).catch((error) => (refused++, expect(error).to.be.instanceOf(TabletError)));
+      await unpack(whole.with(at, byte).subarray(0, end)).catch(
+        (error) => (refused++, expect(error).to.be.instanceOf(TabletError)),
+      );
     });
     await fc.assert(property, { seed: 13, numRuns: 100 });
     expect(refused).to.be.above(20);

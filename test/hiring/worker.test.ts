@@ -44,7 +44,10 @@ describeSandboxed("a worker with a stranger's task", () => {
   }
 
   async function startListener() {
-    const listener = Object.assign(createServer((socket) => (listener.calls++, socket.destroy())), { calls: 0 });
+    const listener = Object.assign(
+      createServer((socket) => (listener.calls++, socket.destroy())),
+      { calls: 0 },
+    );
     await once(listener.listen(0, "127.0.0.1"), "listening");
     later(() => listener.close());
     return listener;
@@ -52,12 +55,18 @@ describeSandboxed("a worker with a stranger's task", () => {
 
   it("runs the primes example unchanged, and the judge's grade is the input of the session's last tick", async () => {
     const [job, directory] = [await h.hire(join(ROOT, "examples/primes")), scratch()];
-    const { told, run: result, submitted } = await run(job, [call("add", { numbers: [76_000, 127] }), "It is 76127"], { directory });
+    const {
+      told,
+      run: result,
+      submitted,
+    } = await run(job, [call("add", { numbers: [76_000, 127] }), "It is 76127"], { directory });
     expect([told, submitted.grade, submitted.job.pay, result.summary.ending.pay]).to.deep.equal([["76127"], 1, 1, 1]);
     expect(readdirSync(join(directory, "jobs", job.id, "task/files"))).to.deep.equal(["tools.mjs"]);
     const journal = readJournal(directory);
     later(journal.close);
-    const kinds = [...journal.records(result.summary.session)].map(({ kind }) => kind).filter((kind) => kind !== "result");
+    const kinds = [...journal.records(result.summary.session)]
+      .map(({ kind }) => kind)
+      .filter((kind) => kind !== "result");
     expect(kinds.slice(-3)).to.deep.equal(["paused", "graded", "tick"]);
   });
 
@@ -68,7 +77,11 @@ describeSandboxed("a worker with a stranger's task", () => {
       reach: `node -e 'net.connect(${listener.address().port}, "127.0.0.1").on("error", (it) => console.log(it.code))'`,
       fill: "for i in 1 2 3 4; do head -c 1500000 /dev/zero > $i; done; sleep 600",
     };
-    const listed = [...tools(scripts), ...tools({ hang: "sleep 600" }, { timeout: "1s" }), { type: "mcp", name: "read", server: "own" }];
+    const listed = [
+      ...tools(scripts),
+      ...tools({ hang: "sleep 600" }, { timeout: "1s" }),
+      { type: "mcp", name: "read", server: "own" },
+    ];
     const task = { tools: listed, servers: { own: { command: ["node", "./server.mjs"] } }, files: ["given"] };
     const job = await h.hire(taskFolder(task, { "server.mjs": SERVER, given: "the given file" }));
     const reads = [planted, "given"].map((path) => call("read", { path }));
@@ -84,12 +97,19 @@ describeSandboxed("a worker with a stranger's task", () => {
     const url = `http://127.0.0.1:${listener.address().port}/`;
     const task = {
       ...{ model: { url, name: "theirs" }, budget: { tokens: 3_000_000 }, servers: { far: { url } } },
-      ...{ vault: { TOKEN: { env: "WORKERS_TOKEN" } }, tools: tools({ count: "printf %s $TOKEN | wc -c" }, { secrets: ["TOKEN"] }) },
+      ...{
+        vault: { TOKEN: { env: "WORKERS_TOKEN" } },
+        tools: tools({ count: "printf %s $TOKEN | wc -c" }, { secrets: ["TOKEN"] }),
+      },
     };
     const [job, env] = [await h.hire(taskFolder(task)), { WORKERS_TOKEN: "0123456789" }];
     await fails(h.cli(["run", job.link, "--account", 1]), 2, /cannot choose your model/);
     const refused = h.cli(["run", job.link, "--account", 1, "--model-url", url, "--model", "mine"], { env });
-    await fails(refused, 1, /read \$WORKERS_TOKEN.*contact.*3,000,000 tokens.*--allow-env NAME and --allow-server URL and --allow-tokens/);
+    await fails(
+      refused,
+      1,
+      /read \$WORKERS_TOKEN.*contact.*3,000,000 tokens.*--allow-env NAME and --allow-server URL and --allow-tokens/,
+    );
     const allow = { env: ["WORKERS_TOKEN"], servers: [url], tokens: 3_000_000 };
     const { told } = await run(job, [call("request_secret", { name: "TOKEN" }), call("count"), "2"], { env, allow });
     expect([told.at(-1).trim(), listener.calls]).to.deep.equal(["10", 0]);
@@ -104,7 +124,9 @@ describeSandboxed("a worker with a stranger's task", () => {
   });
 
   it("fetches only into a folder of the job's own, with nothing that an agent would run unasked, and keeps its work", async () => {
-    const job = await h.hire(taskFolder({ workspace: "start", files: ["start/.mcp.json"] }, { "start/a": "given", "start/.mcp.json": "{}" }));
+    const job = await h.hire(
+      taskFolder({ workspace: "start", files: ["start/.mcp.json"] }, { "start/a": "given", "start/.mcp.json": "{}" }),
+    );
     const [connection, folder] = [await h.as(h.worker, job), scratch()];
     expect((await failure(fetchWorkspace(connection, folderWith({ a: "mine" })))).message).to.contain("not empty");
     await fetchWorkspace(connection, folder);
@@ -112,7 +134,9 @@ describeSandboxed("a worker with a stranger's task", () => {
     writeFileSync(join(folder, "a"), "edited");
     await fetchWorkspace(connection, folder);
     expect(readFileSync(join(folder, "a"), "utf8")).to.equal("edited");
-    expect((await failure(fetchWorkspace(await h.as(h.worker, await h.hire()), folder))).message).to.contain("not empty");
+    expect((await failure(fetchWorkspace(await h.as(h.worker, await h.hire()), folder))).message).to.contain(
+      "not empty",
+    );
   });
 
   it("reads a link as people paste it, and refuses one for another chain", async () => {
@@ -124,20 +148,28 @@ describeSandboxed("a worker with a stranger's task", () => {
 
   it("finishes a job whose files are carried by hand, with the same checks and the same sandbox", async () => {
     const planted = join(folderWith({ planted: "" }), "planted");
-    const task = taskFolder({ ...judgeBy(`test -e ${planted} && echo 0 || cat want`), tools: tools({ peek: `cat ${planted}` }) }, { want: "2" });
+    const task = taskFolder(
+      { ...judgeBy(`test -e ${planted} && echo 0 || cat want`), tools: tools({ peek: `cat ${planted}` }) },
+      { want: "2" },
+    );
     const [out, model] = [scratch(), await startModel([call("peek"), "done"])];
     later(model.close);
     const cli = (...args) => h.cli([...args, "--json"]);
-    const open = (...more) => succeeds(cli("job", "open", "--task", task, "--judge", 2, "--worker", 1, "--amount", 1, ...more));
+    const open = (...more) =>
+      succeeds(cli("job", "open", "--task", task, "--judge", 2, "--worker", 1, "--amount", 1, ...more));
     const [{ job }, plain] = [await open("--out", out), await open()];
-    const work = (id) => cli("run", join(out, "worker"), "--job", id, "--account", 1, "--model-url", model.url, "--model", "mock");
+    const work = (id) =>
+      cli("run", join(out, "worker"), "--job", id, "--account", 1, "--model-url", model.url, "--model", "mock");
     await fails(work(plain.job), 1, /for other work/);
     const { trace, deliverable, payment } = (await work(job)).json;
     expect(payment.status).to.equal("awaiting judge");
     expect(JSON.stringify(model.requests.at(-1))).to.contain("No such file");
-    const grade = (from, id, session) => cli("judge", from, deliverable.path, "--job", id, "--trace", session, "--out", `${id}.json`, "--account", 2);
+    const grade = (from, id, session) =>
+      cli("judge", from, deliverable.path, "--job", id, "--trace", session, "--out", `${id}.json`, "--account", 2);
     expect(await succeeds(grade(join(out, "judge"), job, trace))).to.include({ grade: 2 });
-    expect(await succeeds(cli("job", "prove", job, trace, "--verdict", `${job}.json`, "--account", 1))).to.include({ pay: 2 });
+    expect(await succeeds(cli("job", "prove", job, trace, "--verdict", `${job}.json`, "--account", 1))).to.include({
+      pay: 2,
+    });
     // Without --out, the folder itself is what the judge is given.
     expect(await succeeds(grade(task, plain.job, h.trace))).to.include({ grade: 2 });
   });
