@@ -1,14 +1,23 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser, Page } from "playwright-core";
+import { connect } from "../../src/chain/connect.ts";
+import { deployContracts } from "../../src/chain/contracts.ts";
+import { devSigner } from "../../src/chain/dev.ts";
+import { listJobs } from "../../src/chain/jobs.ts";
+import { storeTablet } from "../../src/chain/registry.ts";
+import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
 import { formatCount } from "../../src/format.ts";
 import { formatTabletFile } from "../../src/netlist/file.ts";
 import { encodeRecords, FIRST_INPUT, type Gate } from "../../src/netlist/records.ts";
 import { createTablet, type Tablet } from "../../src/netlist/tablet.ts";
+import { inputsOf } from "../../src/rules/moments.ts";
 import { formatTraceFile } from "../../src/trace/file.ts";
 import { recordTrace } from "../../src/trace/trace.ts";
 import { PAGE_FILE, servePage } from "../../src/ui/page.ts";
+import { mixedPlans, postClaims } from "../../test/watcher/claims.ts";
+import { EXAMPLE } from "../../web/model/bundled.ts";
 import { buildPage } from "../build/page.ts";
 import { launchChromium } from "./browsers.ts";
 import { inScratch, type Measurement, timeCall, timeCommand } from "./measure.ts";
@@ -16,6 +25,7 @@ import { inScratch, type Measurement, timeCall, timeCommand } from "./measure.ts
 /** The longest that the page may leave input unanswered, in milliseconds. */
 const FREEZE = 500;
 const AT_ONCE = 500;
+const JOBS = 500;
 
 /** Keeps the longest task in `longest`. `until` gives the time from the last input to the frame that shows a text. */
 const PROBE = `
@@ -26,7 +36,11 @@ const PROBE = `
   for (const name of ["change", "keydown"]) addEventListener(name, () => (began = performance.now()), true);
   globalThis.until = async (text) => {
     const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    do await frame(); while (!document.querySelector("main")?.textContent.includes(text));
+    const start = performance.now();
+    do {
+      if (performance.now() - start > 60_000) throw new Error("the page never shows: " + text);
+      await frame();
+    } while (!document.querySelector("main")?.textContent.includes(text));
     await frame();
     return performance.now() - began;
   }`;
@@ -50,6 +64,16 @@ function tamperedTrace(tablet: Tablet, ticks: number): string {
   const trace = recordTrace(tablet, rows);
   trace.outputs[ticks - 1] ^= 1;
   return formatTraceFile(tablet, trace);
+}
+
+/** Random calls on the example rules, with the last one, a forced push, shown as granted. */
+function tamperedCalls(ticks: number): string {
+  const events = [[], ["edit"], ["tests"], ["push"], ["network"], ["force"]];
+  const calls = events.map((it) => inputsOf(EXAMPLE, { kind: "call", events: it }));
+  const rows = Array.from({ length: ticks }, (_, at) => calls[at === ticks - 1 ? 5 : randomBelow(5)]);
+  const trace = recordTrace(EXAMPLE, rows);
+  trace.outputs[ticks - 1] = 1;
+  return formatTraceFile(EXAMPLE, trace);
 }
 
 /** The peak resident memory of the largest renderer, where the system tells it. */
@@ -102,6 +126,27 @@ async function measureIn(folder: string): Promise<Measurement[]> {
     const name = `open a trace of ${formatCount(ticks)} ticks on ${on}`;
     await measure(page, name, `Invalid: tick ${ticks - 1} `, open, ticks <= 2_041 ? AT_ONCE : undefined);
   }
+  async function findJobs(page: Page): Promise<void> {
+    const chain = await startChain();
+    try {
+      const [owner, tablet] = [devSigner(await connect(chain.url), 0), bundledTablet("agents-v3")];
+      const { contracts } = await deployContracts(owner);
+      await storeTablet(contracts, owner, tablet);
+      await postClaims({ contracts, tablet }, mixedPlans(JOBS, 10));
+      const [job] = await listJobs(contracts);
+      await page.getByRole("button", { name: "Jobs" }).click();
+      await page.getByLabel("RPC").fill(chain.url);
+      for (const [name, typed, text] of [
+        ["open a claimed job", job.id, "What was handed in"],
+        [`list ${JOBS} jobs`, job.terms.client, "Searched:"],
+      ]) {
+        await page.getByLabel("Job link").fill(typed);
+        await measure(page, name, text, () => page.keyboard.press("Enter"));
+      }
+    } finally {
+      await chain.stop();
+    }
+  }
 
   try {
     results.push(await timeCommand("ui --out", ["ui", "--out", join(folder, "page.html")]));
@@ -136,6 +181,12 @@ async function measureIn(folder: string): Promise<Measurement[]> {
         await inspect(page, tablet, 100_000, gates);
       });
     }
+    await inFreshPage(async (page) => {
+      await page.getByRole("button", { name: "Inspector" }).click();
+      const open = choose(page, "Choose a trace file", tamperedCalls(100_000));
+      await measure(page, "open a trace of 100,000 ticks on rules", "is never allowed", open);
+    });
+    await inFreshPage(findJobs);
     return results;
   } finally {
     await Promise.all([browser.close(), server.close()]);

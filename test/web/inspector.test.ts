@@ -88,6 +88,7 @@ describeBrowser("the inspector", (open) => {
     for (const [content, name, problem] of [
       [Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"), "shot.jsonl", /^shot.jsonl: .* this is a picture$/],
       [`{"format": "agent-tablet/task", "version": 1}`, "task.json", /this is a "task" file$/],
+      ["module top(); endmodule", "top.v", /"tablet build" makes a tablet of it$/],
       ["", "empty.jsonl", /^empty.jsonl: the file is empty$/],
       [`{"state":"0x","inputs":"0x00","newState":"0x","outputs":"0x00"}`, "odd.jsonl", /fits none that is open/],
     ]) {
@@ -95,7 +96,7 @@ describeBrowser("the inspector", (open) => {
       await sees(page.getByRole("alert"), problem);
     }
     const fresh = await open();
-    await openTrace(fresh, formatTabletFile(bundledTablet("agents-v2")), "session.jsonl");
+    await openTrace(fresh, bundledTablet("agents-v2").netlist, "session.jsonl");
     await sees(card(fresh, "Observations"), "judge_ok");
   });
 

@@ -159,7 +159,7 @@ describeBrowser("the simulator", (openAt) => {
     await press(page, "Back");
     await toggle(page, "ctx_high").check();
     await press(page, "Step");
-    await select(page, "Session").press("ArrowUp");
+    await select(page, "Session").press("ArrowLeft");
     await select(page, "Session").selectOption("abort-5");
     await drop(page, formatTabletFile(own), "own.json");
     await sees(page, own.sha256);

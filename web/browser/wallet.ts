@@ -80,12 +80,13 @@ async function refresh(from: EIP1193Provider): Promise<Partial<Wallet>> {
 function follow(from: EIP1193Provider): () => void {
   const onAccounts = ([first]: Address[]): void => report(from, { account: first && getAddress(first) });
   const onChain = (chain: string): void => report(from, { chain: Number(chain) });
-  from.on("accountsChanged", onAccounts);
-  from.on("chainChanged", onChain);
+  // Some wallets have no events. They are asked again before anything is sent.
+  from.on?.("accountsChanged", onAccounts);
+  from.on?.("chainChanged", onChain);
   refresh(from).catch(() => report(from, { account: undefined }));
   return () => {
-    from.removeListener("accountsChanged", onAccounts);
-    from.removeListener("chainChanged", onChain);
+    from.removeListener?.("accountsChanged", onAccounts);
+    from.removeListener?.("chainChanged", onChain);
   };
 }
 

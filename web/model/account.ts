@@ -13,14 +13,15 @@ export interface Balance {
   contracts: Contracts;
   token: Token;
   amount: bigint;
+  /** False for a token that somebody else chose. */
+  chosen: boolean;
 }
 
 /** An address's jobs and credit on one chain. */
 export interface AccountReport {
   /** The newest first, within each escrow. */
   jobs: { contracts: Contracts; job: Job; token: Token }[];
-  /** `chosen` is false for a token that the address has never used itself. */
-  credits: (Balance & { chosen: boolean })[];
+  credits: Balance[];
   now: number;
   searched: Contracts[];
   /** Why an escrow that the visitor named was not searched. */

@@ -75,7 +75,7 @@ export function addOutcome(simulation: Simulation, outcome: "ok" | "failed"): Si
   return { ...next, calls: new Map(calls).set(trace.ticks - 1, { ...call, outcome }) };
 }
 
-/** Calls worth trying: one for each event that has a pattern plain enough to type. */
+/** Calls worth trying: for each event, its shortest pattern that is plain enough to type. */
 export function suggestedCalls({ events }: Rules): TypedCall[] {
   const plain = (pattern: string): string =>
     pattern
@@ -86,6 +86,7 @@ export function suggestedCalls({ events }: Rules): TypedCall[] {
     .flatMap((event) =>
       PATTERN_KEYS.flatMap((kind) => event[kind].map((pattern) => ({ kind, text: plain(pattern) })))
         .filter(({ text }) => !/[*?[{]/.test(text))
+        .sort((a, b) => a.text.length - b.text.length)
         .slice(0, 1),
     )
     .slice(0, MAX_SUGGESTIONS);

@@ -4,7 +4,7 @@ import { GRADES } from "../../src/netlist/known.ts";
 import { type Field, readField } from "../../src/netlist/pins.ts";
 import type { Tablet } from "../../src/netlist/tablet.ts";
 import { rulesOf } from "../../src/rules/compile.ts";
-import { type Explanation, explainTrace } from "../../src/rules/explain.ts";
+import { Explainer, type Explanation } from "../../src/rules/explain.ts";
 import { type Decision, decisionOf, describeMoment, momentOf } from "../../src/rules/moments.ts";
 import { trackStreaks } from "../../src/trace/explain.ts";
 import { type Column, type Tick, tickAt, type Trace } from "../../src/trace/trace.ts";
@@ -31,6 +31,7 @@ export interface Reason {
 }
 
 const MAX_FIELDS = 4;
+const TICKS_AT_ONCE = 10_000;
 
 const DECISIONS: Record<Decision["action"], [answer: string, tone: Tone]> = {
   grant: ["Granted", "good"],
@@ -81,16 +82,35 @@ export function summarize(tablet: Tablet, { inputs, outputs }: Pick<Tick, "input
   return { observed: describeVector(tablet, "inputs", inputs) || "Nothing to report.", answer, tone: "info", ...ended };
 }
 
-const refusals = new WeakMap<Trace, Map<number, Explanation>>();
+/** A long trace is followed only as far as it is asked about, and only once. */
+const followed = new WeakMap<Trace, { explainer: Explainer; ticks: (Explanation | undefined)[] }>();
 
-function ruleReasons(tablet: Tablet, trace: Trace, at: number, { inputs, outputs }: Tick): Reason[] {
-  const known = refusals.get(trace) ?? new Map(explainTrace(tablet, trace).map((it) => [it.tick, it]));
-  refusals.set(trace, known);
-  const [found, { action }] = [known.get(at), decisionOf(tablet, outputs)];
-  if (found?.action !== action) {
-    const isCall = momentOf(tablet, inputs).kind === "call";
-    return isCall && action === "grant" ? [{ text: "No rule stands in its way." }] : [];
+function refusalAt(tablet: Tablet, trace: Trace, at: number): Explanation | undefined {
+  const { explainer, ticks } = followed.get(trace) ?? { explainer: new Explainer(tablet), ticks: [] };
+  followed.set(trace, { explainer, ticks });
+  while (ticks.length <= at) ticks.push(explainer.push(tickAt(trace, ticks.length).inputs));
+  return ticks[at];
+}
+
+/** Follows a long trace of a rule file's tablet up to a tick, calling `pause` often, so that showing it takes no time. */
+export async function prepareReasons(
+  tablet: Tablet,
+  trace: Trace,
+  at: number,
+  pause: () => Promise<void>,
+): Promise<void> {
+  for (let tick = TICKS_AT_ONCE; tablet.rules && tick < at; tick += TICKS_AT_ONCE) {
+    refusalAt(tablet, trace, tick);
+    await pause();
   }
+}
+
+function ruleReasons(tablet: Tablet, trace: Trace, at: number, { outputs }: Tick): Reason[] {
+  const { action } = decisionOf(tablet, outputs);
+  if (action === "grant") return [{ text: "No rule stands in its way." }];
+  const found = action === "none" ? undefined : refusalAt(tablet, trace, at);
+  // After a wrong tick the trace's state may be one that its inputs never gave.
+  if (found?.action !== action) return [];
   const { message, reason, lift, cause } = found;
   const reasons = [message && { text: message }, { text: sentence(reason), cause }, lift && { text: lift }];
   return reasons.filter((it) => typeof it === "object");

@@ -26,6 +26,8 @@ const SIGNATURES: [pattern: RegExp, what: string][] = [
   [/^SQLite format/, `a journal; "tablet sessions" writes a session of it as a trace`],
 ];
 
+const SOURCES = /\.(s?v|blif|aig|aag)$/i;
+
 const bytesOf = async (file: Blob): Promise<Uint8Array> => new Uint8Array(await file.arrayBuffer());
 
 /** The first line of a file that is not blank. */
@@ -54,6 +56,7 @@ export async function peekTrace(file: Blob): Promise<{ tablet?: string } | undef
 async function identify(file: File, counts: PinCounts): Promise<Opened> {
   const start = String.fromCharCode(...(await bytesOf(file.slice(0, 16))));
   const [, foreign] = SIGNATURES.find(([pattern]) => pattern.test(start)) ?? [];
+  if (SOURCES.test(file.name)) throw new TabletError(`this is a circuit's source; "tablet build" makes a tablet of it`);
   if (foreign) throw new TabletError(`the page opens rule files, tablets, traces and verdicts, and this is ${foreign}`);
   const trace = await peekTrace(file);
   if (trace) return { kind: "trace", file, ...trace };

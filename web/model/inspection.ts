@@ -12,6 +12,7 @@ import { COLUMNS, concatTraces, sliceTrace, tickAt, type Trace } from "../../src
 import { createVerifier, type Verification } from "../../src/trace/verify.ts";
 import { BUNDLED } from "./bundled.ts";
 import type { Target } from "./cause.ts";
+import { prepareReasons } from "./explanation.ts";
 import { columnFields } from "./fields.ts";
 import { firstLine } from "./files.ts";
 import { checkSize, checkTablet, MAX_TRACE_FILE_BYTES } from "./limits.ts";
@@ -71,6 +72,11 @@ async function tabletNamed(header: TraceHeader, open: readonly Tablet[]): Promis
   return chooseTablet(header, named, (name) => BUNDLED[name]);
 }
 
+/** The tick that says most about a session: its first bad one, or else the one that aborted it. */
+export function tellingTick({ fault, ending }: Verification): number | undefined {
+  return fault?.tick ?? (ending?.kind === "abort" ? ending.tick : undefined);
+}
+
 /** Reads and replays a trace file, on the first tablet of `open` that it can be of. `progress` may throw, to give up. */
 export async function inspectFile(
   file: File,
@@ -90,14 +96,12 @@ export async function inspectFile(
       all.push(part);
     }
     const annotated = await annotatedLines(pass(1), header !== undefined);
-    return {
-      title: file.name,
-      tablet,
-      header,
-      trace: concatTraces(tablet, all),
-      verification: verifier.result(),
-      annotated,
-    };
+    const [trace, verification] = [concatTraces(tablet, all), verifier.result()];
+    await prepareReasons(tablet, trace, tellingTick(verification) ?? 0, async () => {
+      progress(1);
+      await new Promise((resolve) => setTimeout(resolve));
+    });
+    return { title: file.name, tablet, header, trace, verification, annotated };
   } catch (error) {
     throw locate(error, file.name);
   }

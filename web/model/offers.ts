@@ -71,14 +71,16 @@ export function commandSteps({ job, now }: JobReport, account: Address): NextSte
 }
 
 /** Withdrawing exactly the credit that is shown. */
-export function creditOffer({ contracts, token, amount }: Balance, account: Address): Offer {
+export function creditOffer({ contracts, token, amount, chosen }: Balance, account: Address): Offer {
   const { client, escrow } = contracts;
   const shown = formatAmount(amount, token);
   return {
     client,
     subject: `${client.chain.id}/${escrow}/${token.address}/${account}`,
     label: `Withdraw ${shown}`,
-    effect: "The account's credit in this escrow, from all its jobs.",
+    effect: chosen
+      ? "The account's credit in this escrow, from all its jobs."
+      : "Somebody else chose this token. A token can burn all the gas of a withdrawal, so take it only if you trust it.",
     title: `Withdraw ${shown}`,
     result: `Withdrew ${shown}`,
     send: (signer) => withdraw(contracts, signer, { token: token.address, amount }),

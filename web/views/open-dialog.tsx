@@ -73,8 +73,10 @@ export function OpenDialog({ onClose }: { onClose: () => void }): JSX.Element {
         <FileButton onFile={fromFile} primary>
           Choose a tablet file
         </FileButton>
-        <TextField label="Inputs" value={nIn} onInput={setNIn} placeholder="optional" />
-        <TextField label="Outputs" value={nOut} onInput={setNOut} placeholder="optional" />
+        <div class="row counts">
+          <TextField label="Inputs" value={nIn} onInput={setNIn} placeholder="optional" />
+          <TextField label="Outputs" value={nOut} onInput={setNOut} placeholder="optional" />
+        </div>
       </div>
       <h3>From a chain</h3>
       <p class="hint">Any TAP-02 processor. The page asks this RPC, or else your wallet, and nobody else.</p>

@@ -7,7 +7,7 @@ import { sliceTrace, tickAt } from "../../src/trace/trace.ts";
 import { describeFault } from "../../src/trace/verify.ts";
 import { update } from "../browser/store.ts";
 import { summarize } from "../model/explanation.ts";
-import { firstDifference, headerNotes, type Inspection, nextBadTick } from "../model/inspection.ts";
+import { firstDifference, headerNotes, type Inspection, nextBadTick, tellingTick } from "../model/inspection.ts";
 import { correctTick, replaySimulation } from "../model/simulation.ts";
 import { addSession, navigate } from "../model/state.ts";
 import { Annotations, Comparison } from "./comparison.tsx";
@@ -58,7 +58,7 @@ function Finding({ inspection, onSeek }: Omit<Place, "at">): JSX.Element {
   if (fault) headline = `Invalid: ${describeFault(tablet, fault)[0]}`;
   else if (ticks === 0) headline = "Incomplete: the trace has no ticks";
   else if (verdict === "incomplete") headline = "Incomplete: every tick is right, but the session never ends";
-  const telling = fault?.tick ?? (ending?.kind === "abort" ? ending.tick : undefined);
+  const telling = tellingTick(verification);
   return (
     <div class="finding">
       <Notice tone={({ valid: "good", invalid: "bad", incomplete: "warn" } as const)[verdict]}>

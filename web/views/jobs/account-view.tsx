@@ -29,7 +29,7 @@ function Credits({ report: { credits }, address }: Props): JSX.Element {
     <Card title="Credit" class="credits">
       {credits.length === 0 && <p class="hint">There is nothing to withdraw.</p>}
       {shown.map((credit) => {
-        const { token, amount, chosen } = credit;
+        const { token, amount } = credit;
         const offer = creditOffer(credit, address);
         return (
           <div key={offer.subject}>
@@ -40,12 +40,6 @@ function Credits({ report: { credits }, address }: Props): JSX.Element {
               <p class="hint">
                 Token <code>{token.address}</code>
               </p>
-            )}
-            {!chosen && (
-              <Notice tone="warn">
-                Somebody else chose this token. A token can burn all the gas of a withdrawal, so withdraw it only if you
-                trust it.
-              </Notice>
             )}
             {isOwn && <OfferButton offer={offer} account={address} />}
           </div>

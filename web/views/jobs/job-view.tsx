@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import type { Address } from "viem";
 import type { Client } from "../../../src/chain/connect.ts";
 import { creditOf } from "../../../src/chain/jobs.ts";
+import { NATIVE } from "../../../src/chain/tokens.ts";
 import { rulesOf } from "../../../src/rules/compile.ts";
 import { go, state, update } from "../../browser/store.ts";
 import { sentence } from "../../model/explanation.ts";
@@ -19,10 +20,14 @@ import { ReadingStatus, useReading } from "./reading.tsx";
 
 /** What the wallet's account can do now: about the job, and with its credit in the job's token. */
 function AccountOffers({ report, account }: { report: JobReport; account: Address }): JSX.Element {
-  const { contracts, token } = report;
+  const { contracts, job, token } = report;
   const { value: amount, problem } = useReading(() => creditOf(contracts, token.address, account));
+  const chosen = token.address === NATIVE || [job.terms.client, job.terms.worker].includes(account);
   const steps = commandSteps(report, account);
-  const offers = [jobOffer(report, account), amount ? creditOffer({ contracts, token, amount }, account) : undefined];
+  const offers = [
+    jobOffer(report, account),
+    amount ? creditOffer({ contracts, token, amount, chosen }, account) : undefined,
+  ];
   return (
     <>
       {offers.map((offer) => offer && <OfferButton key={offer.subject} {...{ offer, account }} />)}

@@ -19,7 +19,7 @@ function describe({ status, title, result, problem, chain, hash }: Request): [To
 export function Requests(): JSX.Element {
   return (
     <section class="requests" aria-label="Transactions">
-      {state.value.requests.map((request) => {
+      {state.value.requests.toReversed().map((request) => {
         const [tone, headline, detail] = describe(request);
         return (
           <Notice key={request.id} tone={tone} alert={tone === "bad"}>
