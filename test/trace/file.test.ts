@@ -106,7 +106,7 @@ describe("trace files", () => {
     expect((await read(text.replace(v3.hash, FAMILIES[0].original.hash))).tablet).to.equal(v3);
     await rejects(read(text, v2), /recorded on tablet 0x\w+, not on agents-v2/);
     await rejects(read(text.replace(v3.hash, `0x${"11".repeat(32)}`)), /name it with --tablet/);
-    await rejects(read(text.replace('"version":1', '"version":2')), /found version "2"/);
+    await rejects(read(text.replace('"version":1', '"version":3')), /found version "3"/);
   });
 });
 
