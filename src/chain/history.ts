@@ -49,7 +49,8 @@ async function logsOf({ client, escrow }: Contracts, { id }: Job, names: EventNa
   const events = names.map((eventName) => encodeEventTopics({ abi: escrowAbi, eventName })[0]);
   const filter = { address: escrow, topics: [events, id] };
   const near = block === undefined ? Promise.resolve([]) : logsInBlock(client, block, filter);
-  const logs = await near.catch(() => []);
+  // A claim's block is the node's own, so a failure there is the node's, and a wider search would only add to its load.
+  const logs = await (names.includes("Claimed") ? near : near.catch(() => []));
   if (logs.length > 0) return logs;
   const far = await client
     .request({ method: "eth_getLogs", params: [{ ...filter, fromBlock: "0x0", toBlock: "latest" }] }, { retryCount: 0 })
