@@ -1,4 +1,4 @@
-import { type Address, type Hex, maxUint128, pad, zeroAddress, zeroHash } from "viem";
+import { type Address, concat, type Hex, maxUint128, numberToHex, pad, zeroAddress, zeroHash } from "viem";
 import { RefusedError, TabletError } from "../errors.ts";
 import { toHex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
@@ -20,6 +20,14 @@ export const DEFAULT_DURATION = 7 * 24 * 3600;
 /** Each stored byte costs gas, and a salt has only to part jobs whose other terms, deadline included, are the same. */
 const SALT_BYTES = 4;
 
+export const SERVICE_ID_BYTES = 4;
+
+/** The id of the judge's service that a job was opened for, if any. No other service takes its task, or cancels it. */
+export function serviceIdOf({ salt }: Terms): Hex | undefined {
+  const id = BigInt(salt) >> BigInt(8 * SALT_BYTES);
+  return id > 0n && id < 256n ** BigInt(SERVICE_ID_BYTES) ? numberToHex(id, { size: SERVICE_ID_BYTES }) : undefined;
+}
+
 /** What a client chooses. Amounts are in the token's smallest unit, and times in seconds. */
 export interface JobOffer {
   tablet: Tablet;
@@ -39,6 +47,8 @@ export interface JobOffer {
   bond?: bigint;
   /** The hash of the task's description. */
   brief?: Hex;
+  /** The id of the judge's service that is to hold the job. It goes before the random bytes of the salt. */
+  service?: Hex;
   /** By default, the tablet's outputs named `finish`, `abort` and `pay`. */
   pins?: JobPins;
 }
@@ -117,7 +127,7 @@ export async function draftJob(contracts: Contracts, client: Address, offer: Job
   const terms: Terms = {
     ...{ client, worker, judge, witness, token, amount, partialAmount, bond, brief, ...pins },
     tablet: tablet.hash,
-    salt: pad(toHex(crypto.getRandomValues(new Uint8Array(SALT_BYTES)))),
+    salt: pad(concat([offer.service ?? "0x", toHex(crypto.getRandomValues(new Uint8Array(SALT_BYTES)))])),
     deadline: (await chainTime(contracts.client)) + Math.ceil(duration),
     window: Math.ceil(window),
   };
@@ -163,7 +173,7 @@ async function publishHiddenRules(contracts: Contracts, client: Signer, tablet: 
 export async function openJob(contracts: Contracts, signer: Signer, offer: JobOffer): Promise<Sent & JobDraft> {
   const draft = await draftJob(contracts, signer.address, offer);
   await publishHiddenRules(contracts, signer, offer.tablet);
-  const asked = { ...draft.terms, salt: undefined, deadline: offer.duration ?? DEFAULT_DURATION, fee: draft.fee };
+  const asked = { ...draft.terms, salt: offer.service, deadline: offer.duration ?? DEFAULT_DURATION, fee: draft.fee };
   return fundJob(contracts, signer, draft, asked);
 }
 

@@ -14,10 +14,15 @@ export interface StrangerOptions {
   allowEnv?: string[];
   allowServer?: string[];
   allowTokens?: number;
+  acceptTerms?: boolean;
 }
 
 export const SANDBOX_FLAGS = ["sandboxPrefix", "maxTime", "maxMemory", "maxProcesses", "maxDisk"];
-export const ALLOW_FLAGS = ["allowEnv", "allowServer", "allowTokens"];
+export const ALLOW_FLAGS = ["allowEnv", "allowServer", "allowTokens", "acceptTerms"];
+export const ACCEPT_TERMS = [
+  "--accept-terms",
+  "take a job with a tiny partial pay, a witness or unusual pins",
+] as const;
 
 /** Refuses flags that would have no effect, since they are only for `purpose`. */
 export function refuseUnused(options: object, names: readonly string[], purpose: string): void {
@@ -44,12 +49,16 @@ export function withSandbox(command: Command): Command {
     .option("--max-memory <size>", "for one command in the sandbox (default: 2GB)", size)
     .option("--max-processes <n>", "threads included (default: 512)", wholeNumber(1))
     .option("--max-disk <size>", "for each folder that it can write to (default: 1GB)", size)
-    .option("--sandbox-prefix <command>", 'a container in place of bubblewrap: "docker run --rm -i {mounts} IMAGE"');
+    .option(
+      "--sandbox-prefix <command>",
+      'a container in place of bubblewrap: "docker run --rm -i --network none --memory 2g --pids-limit 512 --read-only --cap-drop ALL {mounts} IMAGE timeout -s KILL 600"',
+    );
 }
 
 /** Adds the flags by which a worker lets a fetched task do more. */
 export function withAllowances(command: Command): Command {
   return command
+    .option(...ACCEPT_TERMS)
     .option("--allow-env <name>", "let a job's task read this variable through its vault", repeated)
     .option("--allow-server <url>", "let a job's task contact this MCP server", repeated)
     .option("--allow-tokens <n>", "let a job's task spend this many tokens (default: 2000000)", wholeNumber(1));

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { type Address, isAddressEqual } from "viem";
+import { type Address, type Hex, isAddressEqual } from "viem";
 import type { Contracts } from "../chain/contracts.ts";
-import { type JobDraft, draftJob, type JobOffer, openJob } from "../chain/funding.ts";
+import { type JobDraft, draftJob, type JobOffer, openJob, serviceIdOf } from "../chain/funding.ts";
 import { isPaidFor } from "../chain/history.ts";
 import { getJob, type Job, jobsOf } from "../chain/jobs.ts";
 import { formatJobLink, isUrl, parseServiceUrl } from "../chain/link.ts";
@@ -20,7 +20,7 @@ import { loadTablet, type LoadOptions, saveTablet } from "../files/tablets.ts";
 import { readVerdictFile, writeVerdictFile } from "../files/verdicts.ts";
 import { formatDuration } from "../format.ts";
 import { checkGoverns } from "../govern/clients.ts";
-import { packArchive } from "../judge/archive.ts";
+import { ArchiveError, packArchive } from "../judge/archive.ts";
 import { hashDeliverable, listFolder } from "../judge/deliverable.ts";
 import { makeManifest, type Manifest, type ManifestOptions, readTaskCopy, writeTaskCopy } from "../judge/manifest.ts";
 import { outcomeSchema } from "../judge/service/protocol.ts";
@@ -45,7 +45,7 @@ export async function prepareTask(
 }
 
 /** What a client chooses beside the task. `judge` is a service's URL, or the address of a judge who is reached by hand. */
-export interface TaskOffer extends Omit<JobOffer, "tablet" | "judge" | "brief"> {
+export interface TaskOffer extends Omit<JobOffer, "tablet" | "judge" | "brief" | "service"> {
   manifest: Manifest;
   judge: string;
   /** Signs the request that sends the task, if the client is a smart wallet. */
@@ -60,15 +60,20 @@ export interface OpenedJob extends JobDraft {
   sent?: Sent;
 }
 
-/** The judge of a service that would take this task. */
-async function judgeAt(url: string, contracts: Contracts, client: Address, { task }: Manifest): Promise<Address> {
-  const { judge, escrow, maxTimeMs, clients } = await identifyJudge(contracts.client, url);
+/** The judge and the id of a service that would take this task. */
+async function judgeAt(
+  url: string,
+  contracts: Contracts,
+  client: Address,
+  { task }: Manifest,
+): Promise<{ judge: Address; service?: Hex }> {
+  const { id, judge, escrow, maxTimeMs, clients } = await identifyJudge(contracts.client, url);
   if (!isAddressEqual(escrow, contracts.escrow)) {
     throw new TabletError(`${url} judges the jobs of the escrow at ${escrow}, not ${contracts.escrow}`);
   }
   if (clients?.some((it) => isAddressEqual(it, client)) === false)
     throw new RefusedError(`${url} takes no jobs from ${client}`);
-  if ((task.judge?.timeoutMs ?? 0) <= maxTimeMs) return judge;
+  if ((task.judge?.timeoutMs ?? 0) <= maxTimeMs) return { judge, service: id };
   throw new TabletError(
     `${url} gives a judge at most ${formatDuration(maxTimeMs / 1000)}; shorten the task's judge.timeout`,
   );
@@ -81,6 +86,7 @@ async function fund(contracts: Contracts, client: Signer, offer: JobOffer): Prom
     // A wallet that signs elsewhere leaves no record here of what it sent.
     const same = ({ status, terms }: Job): boolean =>
       status === "open" &&
+      serviceIdOf(terms) === offer.service &&
       (["client", "worker", "judge", "token", "amount", "brief"] as const).every((it) => terms[it] === wanted[it]);
     const opened = (await jobsOf(contracts, client.address)).findLast(same);
     if (opened) return opened;
@@ -99,7 +105,7 @@ export async function openTaskJob(contracts: Contracts, client: Signer, offer: T
   const { manifest, key = client, out, ...rest } = offer;
   const { tablet, brief } = manifest;
   const url = isUrl(offer.judge) ? parseServiceUrl(offer.judge) : undefined;
-  const judge = url ? await judgeAt(url, contracts, client.address, manifest) : (offer.judge as Address);
+  const judge = url ? await judgeAt(url, contracts, client.address, manifest) : { judge: offer.judge as Address };
   const copies = out ? (["worker", "judge"] as const).map((party) => [party, join(out, party)] as const) : [];
 
   return withScratch(async (scratch) => {
@@ -112,7 +118,7 @@ export async function openTaskJob(contracts: Contracts, client: Signer, offer: T
     if (url) await packArchive(archive, await listFolder(folder));
 
     return keepingRecords(client, async () => {
-      const opened = await fund(contracts, client, { ...rest, tablet, brief, judge });
+      const opened = await fund(contracts, client, { ...rest, tablet, brief, ...judge });
       if (!url) return opened;
       const link = { url, chainId: contracts.client.chain.id, job: opened.id };
       try {
@@ -200,8 +206,19 @@ export async function fetchWork(connection: JobConnection, directory: string): P
   }
   await withScratch(
     async (scratch) => {
-      await service.download("work", join(scratch, "work.tar"));
-      const work = await unpackWork(join(scratch, "work.tar"), join(scratch, "work"), { ...verdict, job, tablet });
+      const archive = join(scratch, "work.tar");
+      await service.download("work", archive);
+      const work = await unpackWork(archive, join(scratch, "work"), { ...verdict, job, tablet }).catch(
+        async (error: unknown) => {
+          if (!(error instanceof ArchiveError)) throw error;
+          // Names that differ only in case, or that Windows forbids, are good work on the worker's system.
+          const kept = resolve(directory, `work-${job.id.slice(2, 10)}.tar`);
+          await rename(archive, kept);
+          throw new TabletError(
+            `${error.message}. It is kept, unchecked, as ${kept}; on Linux, this command can unpack any name`,
+          );
+        },
+      );
       const session = await jobSession(contracts, job, gradedTrace(work.session, verdict.grade), { tablet });
       checkVerdict(contracts, job, session, verdict);
       // The verdict comes first, as the mark that the other files here are this job's.

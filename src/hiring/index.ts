@@ -11,7 +11,7 @@ export {
   prepareTask,
   type TaskOffer,
 } from "./client.ts";
-export { type Allowances, fetchTask, NotAllowedError } from "./fetched-task.ts";
+export { type Allowances, fetchTask, NotAllowedError, OddTermsError, type Taking } from "./fetched-task.ts";
 export { type JobRun, type JobRunOptions, runJob } from "./run.ts";
 export { connectJob, identifyJudge, type JobConnection } from "./service.ts";
 export { GradedEarlierError, payEarlier, type SubmitOptions, type Submitted, submitWork } from "./submit.ts";

@@ -14,13 +14,13 @@ import type { TaskCopy } from "../judge/manifest.ts";
 import { checkEngagement } from "../judge/pay.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { taskSchema } from "../task/schema.ts";
-import { type Confinement, confineTask, fetchTask } from "./fetched-task.ts";
+import { type Confinement, confineTask, fetchTask, sandboxFor, type Taking } from "./fetched-task.ts";
 import { type JobConnection, requireParty } from "./service.ts";
 import { payEarlier, type Submitted, submitWork } from "./submit.ts";
 
 /** How a worker runs a stranger's task. */
 export interface JobRunOptions
-  extends Confinement, Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "resolutions"> {
+  extends Confinement, Taking, Pick<RunOptions, "directory" | "model" | "env" | "signal" | "compare" | "resolutions"> {
   onStart?: (session: string, tablet: Tablet) => void;
   onTick?: (tick: TickReport, tablet: Tablet) => void;
 }
@@ -95,7 +95,13 @@ export async function runJob(connection: JobConnection, options: JobRunOptions):
   const store = openSessionStore(directory);
   try {
     const begun = await hasSession(store, job);
-    const copy = await fetchTask(connection, join(folderOf(directory, job), "task"));
+    const copy = await fetchTask(connection, join(folderOf(directory, job), "task"), {
+      ...options,
+      async beforeTaking(task, tablet) {
+        await options.beforeTaking?.(task, tablet);
+        await sandboxFor(task, options);
+      },
+    });
     const { tablet } = copy;
     const earlier = begun ? undefined : await payEarlier(connection, { tablet });
     if (earlier) return { tablet, submitted: earlier };

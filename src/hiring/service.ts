@@ -105,7 +105,14 @@ export async function identifyJudge(client: Client, url: string, expected?: Addr
   const { id } = client.chain;
   if (identity.chainId !== id) throw new TabletError(`${url} judges on chain ${identity.chainId}, not on chain ${id}`);
   const judge = expected ?? identity.judge;
-  if (await isSignatureOf(client, judge, hashTypedData(identityTypedData(id, url, challenge)), identity.signature)) {
+  if (
+    await isSignatureOf(
+      client,
+      judge,
+      hashTypedData(identityTypedData(id, url, identity.id, challenge)),
+      identity.signature,
+    )
+  ) {
     return identity;
   }
   throw new RefusedError(`${url} does not prove that it is the service of the judge ${judge}, so it is sent nothing`);

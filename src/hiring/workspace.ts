@@ -9,7 +9,7 @@ import { IncompleteError, RefusedError, TabletError } from "../errors.ts";
 import { DEFAULT_DATA, JOB_FILE, JOB_TABLET_FILE } from "../files/data.ts";
 import { createDataFolder, deliverablePath, tabletHome } from "../files/folder.ts";
 import { readJsonWith, withFile, withScratch, writeFileWhole } from "../files/io.ts";
-import { workspacePath } from "../files/paths.ts";
+import { isInside, workspacePath } from "../files/paths.ts";
 import { saveTablet } from "../files/tablets.ts";
 import { writeVerdictFile } from "../files/verdicts.ts";
 import { jobOf, WORKSPACE_JOB_FORMAT } from "../gateway/assign.ts";
@@ -21,7 +21,7 @@ import { copyDeliverable, copyFiles } from "../judge/deliverable.ts";
 import type { TaskCopy } from "../judge/manifest.ts";
 import { checkFormat } from "../netlist/json.ts";
 import type { Tablet } from "../netlist/tablet.ts";
-import { fetchTask, startingFiles } from "./fetched-task.ts";
+import { fetchTask, startingFiles, type Taking } from "./fetched-task.ts";
 import { type JobConnection, requireParty } from "./service.ts";
 import { payEarlier, type Submitted, submitWork } from "./submit.ts";
 
@@ -33,8 +33,25 @@ export interface JobWorkspace {
   copy: TaskCopy;
   /** The file that holds the task's prompt. */
   promptFile: string;
+  /** The task's files that were kept out of the folder, as they could run a command unasked. */
+  leftOut: string[];
   /** The agents that cannot feed the tablet, and why. Their hooks stop them. */
   unsuited: Partial<Record<Installable, string>>;
+}
+
+/** Settings that an agent, a shell or an editor acts on when it opens a folder, and what `npx` or we would load there. */
+const ACTED_ON =
+  /(^|\/)(\.mcp\.json|\.envrc|\.npmrc|opencode\.jsonc?|(\.(vscode|idea|agents|cursor|gemini|opencode)|node_modules)\/)|^deployments\/\d+\.json/i;
+
+/** Those names, and any `HEAD` that makes its folder a git repository, whose settings `git status` would obey. */
+function runsUnasked(names: readonly string[]): Set<string> {
+  const stores = names.flatMap((name) =>
+    [...name.matchAll(/(?<=^|\/)(objects\/|commondir$)/gi)].map(({ index }) =>
+      `${name.slice(0, index)}head`.toLowerCase(),
+    ),
+  );
+  const heads = new Set(stores);
+  return new Set(names.filter((name) => ACTED_ON.test(name) || heads.has(name.toLowerCase())));
 }
 
 /** Notes where a job's workspace is, so that it can be submitted from anywhere. */
@@ -62,7 +79,7 @@ async function connectAgents(directory: string, data: string, tablet: Tablet): P
  * Run again on that folder, it leaves the work as it is.
  * @example const { promptFile } = await fetchWorkspace(await connectJob(contracts, link, worker), "work");
  */
-export async function fetchWorkspace(connection: JobConnection, path: string): Promise<JobWorkspace> {
+export async function fetchWorkspace(connection: JobConnection, path: string, taking?: Taking): Promise<JobWorkspace> {
   const { contracts, job, link } = connection;
   const [directory, data] = [resolve(path), resolve(path, DEFAULT_DATA)];
   requireParty(connection, "worker");
@@ -74,9 +91,10 @@ export async function fetchWorkspace(connection: JobConnection, path: string): P
   }
   await requireOpen(contracts, job);
   await withFile(path, () => createDataFolder(data));
-  const copy = await fetchTask(connection, join(data, "task"));
+  const copy = await fetchTask(connection, join(data, "task"), taking);
   const { task, tablet } = copy;
-  const files = startingFiles(copy);
+  const leftOut = runsUnasked(startingFiles(copy).map(({ name }) => name));
+  const files = startingFiles(copy).filter(({ name }) => !leftOut.has(name));
   const taken = files.some(({ name }) => name.toLowerCase() === PROMPT_FILE.toLowerCase());
   const promptFile = join(taken ? data : directory, PROMPT_FILE);
   if (!filledFor) {
@@ -89,7 +107,7 @@ export async function fetchWorkspace(connection: JobConnection, path: string): P
     );
   }
   await writeFileWhole(notePath(connection), `${JSON.stringify({ ...WORKSPACE_JOB_FORMAT, directory })}\n`);
-  return { directory, copy, promptFile, unsuited: await connectAgents(directory, data, tablet) };
+  return { directory, copy, promptFile, leftOut: [...leftOut], unsuited: await connectAgents(directory, data, tablet) };
 }
 
 /** The data folder of a job's workspace: `near` if it is one, or else the one that this user fetched last. */
@@ -117,6 +135,8 @@ export interface WorkspaceSubmission {
   /** The workspace's data folder. By default `.tablet`, or else that of the folder which was fetched for the job. */
   data?: string;
   acceptLess?: boolean;
+  /** The worker's keys and passwords. Work that holds one is not sent. */
+  secrets?: readonly string[];
   /** Takes the pay for the submission that the judge has graded, whatever the workspace holds now. */
   earlier?: boolean;
 }
@@ -137,10 +157,13 @@ export async function submitWorkspace(
     if (!submitted) throw new RefusedError("the judge has graded no submission for this job");
     return submitted;
   }
+  const named = task.deliverable && (await workspacePath(resolve(data, ".."), task.deliverable));
+  for (const secret of options.secrets ?? []) {
+    if (named && (await isInside(named, secret)))
+      throw new TabletError(`${secret} would be sent with the deliverable; move it out of ${named}`);
+  }
   const session = sessionIn(data, connection);
-  const work = task.deliverable
-    ? await workspacePath(resolve(data, ".."), task.deliverable)
-    : deliverablePath(data, session);
+  const work = named || deliverablePath(data, session);
   if (!statSync(work, { throwIfNoEntry: false })) {
     throw new IncompleteError(
       task.deliverable ? `the deliverable ${work} is not there yet` : "the agent has given no answer yet",

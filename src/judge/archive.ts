@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream } from "node:fs";
+import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import { Readable, Writable } from "node:stream";
@@ -12,8 +12,14 @@ import { type FolderFile, isPrivateName, MAX_DELIVERABLE_BYTES, MAX_DELIVERABLE_
 /** The largest deliverable, with its session and what tar adds to each file. */
 export const MAX_ARCHIVE_BYTES = MAX_DELIVERABLE_BYTES + (256 << 20);
 const MAX_ENTRIES = 2 * MAX_DELIVERABLE_FILES;
+const [FREE_NAMES, BYTES_PER_NAME] = [256, 256];
 const MAX_NAME_BYTES = 1024;
 const CHUNK_BYTES = 1 << 18;
+
+/** An archive cannot be unpacked, here or anywhere. */
+export class ArchiveError extends TabletError {
+  override name = "ArchiveError";
+}
 
 /** Whether a name is a path that stays in its folder on every system, and that a folder's hash would cover. */
 export function isPlainName(name: string): boolean {
@@ -50,6 +56,11 @@ export async function packArchive(path: string, files: readonly FolderFile[], fo
  */
 export async function unpackArchive(path: string, folder: string): Promise<void> {
   const made = new Set(["."]);
+  // Each name takes a block of the disk, and one entry with a deep path makes hundreds.
+  const mostNames = Math.min(
+    MAX_ENTRIES,
+    FREE_NAMES + Math.floor((await withFile(path, () => statSync(path).size)) / BYTES_PER_NAME),
+  );
   let bytes = 0;
   function admit({ name: given, type = "file", size }: TarHeader): string {
     const name = type === "directory" ? given.replace(/\/$/, "") : given;
@@ -57,8 +68,8 @@ export async function unpackArchive(path: string, folder: string): Promise<void>
     if (!isPlainName(name)) throw new TabletError(`the path ${quote(name)} is not allowed`);
     if (made.has(name)) throw new TabletError(`${quote(name)} is there twice`);
     for (let at = name; !made.has(at); at = posix.dirname(at)) made.add(at);
-    if ((bytes += size) <= MAX_ARCHIVE_BYTES && made.size <= MAX_ENTRIES) return join(folder, name);
-    throw new TabletError(`it holds over ${formatSize(MAX_ARCHIVE_BYTES)} or ${plural(MAX_ENTRIES, "name")}`);
+    if ((bytes += size) <= MAX_ARCHIVE_BYTES && made.size <= mostNames) return join(folder, name);
+    throw new TabletError(`it holds over ${formatSize(MAX_ARCHIVE_BYTES)} or ${plural(mostNames, "name")}`);
   }
   await withFile(folder, () => mkdir(folder));
   const source = createReadStream(path, { highWaterMark: CHUNK_BYTES });
@@ -73,7 +84,7 @@ export async function unpackArchive(path: string, folder: string): Promise<void>
         : pipeline(body, createWriteStream(target, { flags: "wx", mode })));
     }
   } catch (error) {
-    throw new TabletError(`the archive cannot be unpacked: ${messageOf(error)}`);
+    throw new ArchiveError(`the archive cannot be unpacked: ${messageOf(error)}`);
   } finally {
     source.destroy();
   }

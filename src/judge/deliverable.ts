@@ -76,8 +76,8 @@ async function readRegular(path: string): Promise<Readable> {
 }
 
 /**
- * The hash of a file is the keccak-256 of its bytes. That of a folder is the keccak-256 of a list of its files' names
- * and SHA-256 hashes, so it does not depend on their order or dates.
+ * The hash of a file is the keccak-256 of its bytes. That of a folder is the SHA-256 of a list of its files' names and
+ * hashes, so it does not depend on their order or dates, and no file can pass for it.
  */
 export async function hashDeliverable(path: string): Promise<Hex> {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return hashFile(path);
@@ -87,7 +87,11 @@ export async function hashDeliverable(path: string): Promise<Hex> {
     return `${JSON.stringify([name, executable, hash.digest("hex")])}\n`;
   };
   const lines = await withFile(path, async () => pMap(await listFolder(path), line, { concurrency: 16 }));
-  return freezeDeliverable(`agent-tablet/folder/1\n${lines.join("")}`).hash;
+  return toHex(
+    createHash("sha256")
+      .update(`agent-tablet/folder/1\n${lines.join("")}`)
+      .digest(),
+  );
 }
 
 /** Copies content, so that later edits cannot reach it. Text is taken as UTF-8. */

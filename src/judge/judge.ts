@@ -1,4 +1,5 @@
 import { createReadStream, statSync } from "node:fs";
+import { symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { quote } from "../errors.ts";
 import { type CommandResult, type CommandSpec, runCommand } from "../files/command.ts";
@@ -40,6 +41,8 @@ export interface JudgeOptions {
   onStderr?: (text: string) => void;
   /** Runs it in a sandbox, in a folder that holds copies of these files and no others. */
   confined?: { sandbox: Sandbox; files: readonly FolderFile[] };
+  /** A folder for its copies, in place of the system's temporary one, where a kill would leave them for good. */
+  scratch?: string;
 }
 
 async function confine(
@@ -60,12 +63,15 @@ async function confine(
  * @example await runJudge({ command: ["node", "judge.mjs"] }, freezeDeliverable("76127")) // { grade: 2, deliverable }
  */
 export async function runJudge(judge: Judge, deliverable: Deliverable, options: JudgeOptions = {}): Promise<Grading> {
-  const { fingerprint, signal, onStderr, confined } = options;
+  const { fingerprint, signal, onStderr, confined, scratch } = options;
   const ungraded = (reason: string): Grading => ({ deliverable: deliverable.hash, grade: "ungraded", reason });
   const replaced = async (): Promise<boolean> => !!fingerprint && fingerprint !== (await judgeFingerprint(judge));
   if (await replaced()) return ungraded(`${JUDGE_CHANGED} since the session opened`);
 
-  return withScratch(async (folder) => {
+  return withScratch(async (temporary) => {
+    // The judge is given only the link's path, which tells it nothing of where we keep things.
+    const folder = scratch ? join(temporary, "work") : temporary;
+    if (scratch) await symlink(scratch, folder);
     const copy = join(folder, "deliverable");
     if ((await copyDeliverable(deliverable, copy)) !== deliverable.hash) return ungraded("the deliverable has changed");
     const isFile = statSync(copy).isFile();

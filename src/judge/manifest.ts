@@ -1,7 +1,7 @@
 import { createHash, createHmac, randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join, posix, resolve } from "node:path";
 import pMap from "p-map";
 import { z } from "zod";
 import type { Terms } from "../chain/terms.ts";
@@ -15,8 +15,8 @@ import { checkFormat, type Format, parseObject } from "../netlist/json.ts";
 import { createTablet, type Tablet } from "../netlist/tablet.ts";
 import { decodeExactly } from "../netlist/text.ts";
 import { rulesOf } from "../rules/compile.ts";
-import { taskSchema } from "../task/schema.ts";
-import { parseTask, readTask, type Task, taskFileOf } from "../task/task.ts";
+import { judgeSchema, taskSchema } from "../task/schema.ts";
+import { judgeIn, parseTask, readTask, type Task, taskFileOf } from "../task/task.ts";
 import { isPlainName } from "./archive.ts";
 import { copyFiles, type FolderFile, freezeDeliverable, listFolder } from "./deliverable.ts";
 import { checkPortable, sortTaskFiles, type TaskFiles } from "./task-files.ts";
@@ -34,7 +34,7 @@ const files = z.array(
   }),
 );
 const manifestSchema = z.object({ task: object, tablet: object, files, judge: z.string() });
-const judgePartSchema = z.strictObject({ salt: z.string(), judge: object, files });
+const judgePartSchema = z.strictObject({ salt: z.string(), judge: judgeSchema, files });
 
 /** Everything that a job's parties agree on. The worker sees `text`, which holds only the hash of `judgeText`. */
 export interface Manifest {
@@ -87,6 +87,7 @@ export async function makeManifest(path: string, tablet: Tablet, options: Manife
   const [file, task] = [taskFileOf(path), await readTask(path)];
   if (!task.judge) throw new TabletError(`${file} names no judge, so its work could never be graded`);
   const json = await readJsonWith(file, (content) => content);
+  checkDeliverable(task);
   checkPortable(task, taskSchema.parse(json));
   const sorted = await sortTaskFiles(task, file, options.secrets);
   const hidden = { judge: json.judge, files: await entriesOf(sorted.judge) };
@@ -131,11 +132,22 @@ function checkFiles(found: Map<string, FolderFile>, listed: z.output<typeof file
   return pMap(listed, check, { concurrency: 16 });
 }
 
-/** Reads a task's copy, and refuses it unless every byte is what the job's brief names. */
-export async function readTaskCopy(path: string, terms: Pick<Terms, "brief" | "tablet">): Promise<TaskCopy> {
-  const folder = resolve(path);
-  const read = (name: string): Promise<Uint8Array> => readFileWith(join(folder, name), (bytes) => bytes);
-  const bytes = await read(MANIFEST);
+/** Refuses a deliverable that would be the worker's own secrets or records, or lie outside its workspace. */
+function checkDeliverable({ deliverable = "." }: Task): void {
+  const name = posix.normalize(deliverable).replace(/(?<=.)\/$/, "");
+  if (name !== "." && !isPlainName(name))
+    throw new TabletError(`the task's deliverable cannot be ${quote(deliverable)}`);
+}
+
+type Bound = Pick<Terms, "brief" | "tablet">;
+
+/** Reads a manifest that a job's brief names. Its task has no judge, and has its files in `folder`. */
+export async function readManifest(
+  path: string,
+  terms: Bound,
+  folder = ".",
+): Promise<{ manifest: z.output<typeof manifestSchema>; task: Task; tablet: Tablet }> {
+  const bytes = await readFileWith(path, (content) => content);
   if (freezeDeliverable(bytes).hash !== terms.brief) {
     throw new RefusedError(
       `the job's brief, ${terms.brief}, is not the hash of this task, so the job is for other work`,
@@ -147,8 +159,21 @@ export async function readTaskCopy(path: string, terms: Pick<Terms, "brief" | "t
   const tablet = within("the task's tablet", () => createTablet(parseTabletJson(manifest.tablet)));
   if (tablet.hash !== terms.tablet) throw new RefusedError("the task's tablet is not the job's");
   rulesOf(tablet);
+  const task = within("the task", () => parseTask({ ...manifest.task, tablet: undefined, judge: undefined }, folder));
+  checkDeliverable(task);
+  return { manifest, task, tablet };
+}
 
-  const hiddenBytes = existsSync(join(folder, JUDGE_PART)) ? await read(JUDGE_PART) : undefined;
+/** The file of a task's copy whose hash is the brief. */
+export const manifestIn = ({ folder }: TaskCopy): string => join(folder, MANIFEST);
+
+/** Reads a task's copy, and refuses it unless every byte is what the job's brief names. */
+export async function readTaskCopy(path: string, terms: Bound): Promise<TaskCopy> {
+  const folder = resolve(path);
+  const { manifest, task, tablet } = await readManifest(join(folder, MANIFEST), terms, join(folder, FILES));
+  const hiddenBytes = existsSync(join(folder, JUDGE_PART))
+    ? await readFileWith(join(folder, JUDGE_PART), (bytes) => bytes)
+    : undefined;
   if (hiddenBytes && sha256(hiddenBytes) !== manifest.judge) {
     throw new RefusedError("the task's judge is not the one that the job's brief names");
   }
@@ -160,6 +185,5 @@ export async function readTaskCopy(path: string, terms: Pick<Terms, "brief" | "t
   };
   const extra = [...found.keys()].find((name) => name !== MANIFEST && name !== JUDGE_PART);
   if (extra) throw new RefusedError(`the task holds ${quote(extra)}, which the job's brief does not name`);
-  const content = { ...manifest.task, tablet: undefined, judge: hidden?.judge };
-  return { folder, task: within("the task", () => parseTask(content, join(folder, FILES))), tablet, files: sorted };
+  return { folder, task: { ...task, judge: hidden && judgeIn(task.folder, hidden.judge) }, tablet, files: sorted };
 }

@@ -29,16 +29,35 @@ const REFUSED = {
 /** Refused where we read what a program writes: it could swap in a link or a pipe between our check and our read. */
 const LINKS = { symlink: [88], symlinkat: [266, 36], mknod: [133], mknodat: [259, 33] };
 
+const [SIGUSR1, F_SETSIG, CLONE_NEWUSER, AF_VSOCK, MAP_SHARED_ANONYMOUS, ALL] = [10, 10, 0x10000000, 40, 0x21, -1];
+
+/** Calls that are refused when one argument, under a mask, has a value. */
+const REFUSED_WITH: Record<string, [numbers: number[], argument: number, mask: number, value: number]> = {
+  clone: [[56, 220], 0, CLONE_NEWUSER, CLONE_NEWUSER],
+  // A virtual machine's sockets to its host belong to no network namespace.
+  socket: [[41, 198], 0, ALL, AF_VSOCK],
+  // Such memory stays taken when no process shows it any more.
+  mmap: [[9, 222], 3, MAP_SHARED_ANONYMOUS, MAP_SHARED_ANONYMOUS],
+  // This signal opens Node's debugger, through which the worker's code could make the tests print any grade.
+  kill: [[62, 129], 1, ALL, SIGUSR1],
+  tkill: [[200, 130], 1, ALL, SIGUSR1],
+  tgkill: [[234, 131], 2, ALL, SIGUSR1],
+  rt_sigqueueinfo: [[129, 138], 1, ALL, SIGUSR1],
+  rt_tgsigqueueinfo: [[297, 240], 2, ALL, SIGUSR1],
+  pidfd_send_signal: [[424, 424], 1, ALL, SIGUSR1],
+  fcntl: [[72, 25], 1, ALL, F_SETSIG],
+};
+
 const MACHINES = [
-  { name: "x86_64", audit: 0xc000003e, clone: 56, socket: 41 },
-  { name: "aarch64", audit: 0xc00000b7, clone: 220, socket: 198 },
+  { name: "x86_64", audit: 0xc000003e },
+  { name: "aarch64", audit: 0xc00000b7 },
 ];
 
 /** Classic BPF: its operations, the offsets in what it is given, and what it may answer. */
-const [LOAD, IF_EQUAL, IF_ANY_BIT, RETURN] = [0x20, 0x15, 0x45, 0x06];
-const [NUMBER, ARCHITECTURE, FIRST_ARGUMENT] = [0, 4, 16];
+const [LOAD, AND, IF_EQUAL, IF_ANY_BIT, RETURN] = [0x20, 0x54, 0x15, 0x45, 0x06];
+const [NUMBER, ARCHITECTURE, ARGUMENTS] = [0, 4, 16];
 const [ALLOW, FAIL] = [0x7fff0000, 0x50000];
-const [X32_CALL, CLONE_NEWUSER, AF_VSOCK] = [0x40000000, 0x10000000, 40];
+const X32_CALL = 0x40000000;
 
 type Instruction = [operation: number, value: number, skipIfTrue?: number, skipIfFalse?: number];
 
@@ -46,27 +65,24 @@ type Instruction = [operation: number, value: number, skipIfTrue?: number, skipI
 export function systemCallFilter(allowLinks: boolean): Uint8Array | undefined {
   const column = MACHINES.findIndex(({ name }) => name === machine());
   if (column < 0) return undefined;
-  const { audit, clone, socket } = MACHINES[column];
   // Libraries take "not implemented" as the sign to fall back on an older call.
   const refuse: Instruction = [RETURN, FAIL | constants.errno.ENOSYS];
   const refuseIf = (test: number, value: number): Instruction[] => [[test, value, 0, 1], refuse];
-  const refuseWith = (call: number, test: number, argument: number): Instruction[] => [
-    [IF_EQUAL, call, 0, 4],
-    [LOAD, FIRST_ARGUMENT],
-    ...refuseIf(test, argument),
-    [RETURN, ALLOW],
-  ];
   const calls = Object.values({ ...REFUSED, ...(allowLinks ? {} : LINKS) }).flatMap((row) => row.at(column) ?? []);
   const program: Instruction[] = [
     [LOAD, ARCHITECTURE],
-    [IF_EQUAL, audit, 1, 0],
+    [IF_EQUAL, MACHINES[column].audit, 1, 0],
     refuse,
     [LOAD, NUMBER],
     ...refuseIf(IF_ANY_BIT, X32_CALL),
     ...calls.flatMap((call) => refuseIf(IF_EQUAL, call)),
-    ...refuseWith(clone, IF_ANY_BIT, CLONE_NEWUSER),
-    // A virtual machine's sockets to its host belong to no network namespace.
-    ...refuseWith(socket, IF_EQUAL, AF_VSOCK),
+    ...Object.values(REFUSED_WITH).flatMap(([numbers, argument, mask, value]): Instruction[] => [
+      [IF_EQUAL, numbers[column], 0, 5],
+      [LOAD, ARGUMENTS + 8 * argument],
+      [AND, mask],
+      ...refuseIf(IF_EQUAL, value),
+      [RETURN, ALLOW],
+    ]),
     [RETURN, ALLOW],
   ];
   const words = program.flatMap(([operation, value, yes = 0, no = 0]) => [operation | (yes << 16) | (no << 24), value]);

@@ -37,23 +37,25 @@ async function processesOf(root: string): Promise<string[]> {
 async function memoryUse(root: string, scratch: readonly string[]): Promise<number> {
   const processes = await processesOf(root);
   const ofProcess = async (folder: string): Promise<number> => {
-    const lines = (await readFile(`${folder}/status`, "latin1")).matchAll(
-      /^(?:Rss(?:Anon|Shmem)|Vm(?:Swap|PTE)):\s*(\d+)/gm,
-    );
+    const lines = (await readFile(`${folder}/status`, "latin1")).matchAll(/^(?:RssAnon|Vm(?:Swap|PTE)):\s*(\d+)/gm);
     return [...lines].reduce((total, [, kib]) => total + 1024 * Number(kib), 0);
   };
   const ofFiles = (folder: string): Promise<number> =>
-    statfs(root + folder).then(({ files, ffree }) => (files - ffree) * FILE_IN_MEMORY);
+    statfs(root + folder).then((it) => (it.files - it.ffree) * FILE_IN_MEMORY + (it.blocks - it.bfree) * it.bsize);
   const parts = [...processes.map(ofProcess), ...(processes.length ? scratch.map(ofFiles) : [])];
   return sum(parts.map((part) => part.catch(() => 0)));
 }
 
-/** The room taken by files that are deleted and still open. */
-async function deletedUse(root: string): Promise<number> {
+/** The room taken by files that are deleted and still held. One that is only mapped has no size to read, so it counts as `most`. */
+async function deletedUse(root: string, workspace: string, most: number): Promise<number> {
   const sizes = new Map<number, number>();
   for (const folder of await processesOf(root)) {
     const files = (await namesIn(`${folder}/fd`)).map((name) => stat(`${folder}/fd/${name}`).catch(() => undefined));
     for (const file of await Promise.all(files)) if (file?.nlink === 0) sizes.set(file.ino, file.blocks * 512);
+    const maps = await readFile(`${folder}/maps`, "utf8").catch(() => "");
+    for (const [, inode, path] of maps.matchAll(/^\S+ \S+ \S+ \S+ (\d+) +(.*) \(deleted\)$/gm)) {
+      if (path.startsWith(workspace) && !sizes.has(Number(inode))) sizes.set(Number(inode), most);
+    }
   }
   return [...sizes.values()].reduce((a, b) => a + b, 0);
 }
@@ -66,6 +68,8 @@ export interface Watched {
   disk: number;
   /** Its folders that are held in memory. */
   scratch: readonly string[];
+  /** The size of the files that it was given in them. */
+  given: number;
   /** Its folder on the machine's disk. */
   workspace?: string;
   /** What that held at the start. A command that finds it too full may still read it, or make room. */
@@ -75,14 +79,19 @@ export interface Watched {
 
 /** Calls `stop` when a sandbox's processes together pass a limit. */
 export function watchSandbox(watched: Watched, stop: (reason: string) => void): void {
-  const { pid, memory, disk, scratch, workspace, used, running } = watched;
+  const { pid, memory, disk, scratch, given, workspace, used, running } = watched;
   const root = `/proc/${pid}/root`;
   async function keepUnder(limit: number, what: string, measure: () => Promise<number>): Promise<void> {
     for (; running(); await sleep(POLL_MS, undefined, { ref: false })) {
       if ((await measure()) > limit) return stop(`used more than ${formatSize(limit)} of ${what}`);
     }
   }
-  void keepUnder(memory, "memory", () => memoryUse(root, scratch));
+  void keepUnder(memory, "memory", async () => (await memoryUse(root, scratch)) - given);
   const excess = Math.max(used - disk, 0);
-  if (workspace) void keepUnder(disk, "disk", async () => (await sum([diskUse(workspace), deletedUse(root)])) - excess);
+  if (workspace)
+    void keepUnder(
+      disk,
+      "disk",
+      async () => (await sum([diskUse(workspace), deletedUse(root, workspace, Math.max(disk - used, 0))])) - excess,
+    );
 }

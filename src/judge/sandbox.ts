@@ -151,6 +151,8 @@ function bubblewrap(limits: SandboxLimits, hidden: readonly string[]): Sandbox["
       ...["pid", "net", "ipc", "uts", "cgroup-try"].map((name) => `--unshare-${name}`),
       ...["--die-with-parent", "--hostname", "sandbox", "--cap-drop", "ALL", ...user.options, ...variables.options],
       ...["--seccomp", "4", "--info-fd", "5", "--proc", "/proc", "--dev", "/dev", ...system],
+      // This one reads as zeros too, and cannot be mapped as shared memory.
+      ...["--dev-bind", "/dev/full", "/dev/zero"],
       ...[
         "--perms",
         "0644",
@@ -188,10 +190,10 @@ function bubblewrap(limits: SandboxLimits, hidden: readonly string[]): Sandbox["
       ],
       watch(child, stop) {
         const running = (): boolean => child.exitCode === null && child.signalCode === null;
-        const scratch = [...SCRATCH, ...copied];
+        const [scratch, given] = [[...SCRATCH, ...copied], sizes.reduce((a, b) => a + b, 0)];
         (child.stdio.at(5) as Readable).on("data", (info: Buffer) => {
           const pid = Number(/"child-pid": *(\d+)/.exec(info.toString())?.[1]);
-          if (pid) watchSandbox({ ...limits, pid, scratch, workspace, used, running }, stop);
+          if (pid) watchSandbox({ ...limits, pid, scratch, given, workspace, used, running }, stop);
         });
       },
     };

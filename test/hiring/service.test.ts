@@ -9,7 +9,7 @@ import { createTestClient, http, parseEther } from "viem";
 import { skipTime } from "../../src/chain/dev.ts";
 import { listJobs } from "../../src/chain/jobs.ts";
 import { externalSigner } from "../../src/chain/send.ts";
-import { cancelJob, fetchTask, fetchWork, payEarlier, serveJudge } from "../../src/hiring/index.ts";
+import { cancelJob, fetchTask, fetchWork, identifyJudge, payEarlier, serveJudge } from "../../src/hiring/index.ts";
 import { serviceOf } from "../../src/hiring/service.ts";
 import { packArchive } from "../../src/judge/archive.ts";
 import { listFolder } from "../../src/judge/deliverable.ts";
@@ -53,7 +53,10 @@ describeSandboxed("the judge's service", () => {
 
   describe("the brief binds the task", () => {
     it("takes no task but the one that the brief names", async () => {
-      const [other, real] = [await h.hire(), await h.open({ brief: `0x${"11".repeat(32)}` })];
+      const [other, real] = [
+        await h.hire(),
+        await h.open({ brief: `0x${"11".repeat(32)}`, service: (await identifyJudge(h.node, h.service.url)).id }),
+      ];
       const service = serviceOf(await h.as(h.client, { link: other.link.replace(other.id, real.id) }), "client");
       expect(await refusal(service.upload("task", join(h.directory, "archives", other.id, "task.tar")))).to.contain(
         "for other work",

@@ -3,8 +3,11 @@
 // expected rows, or print its own grade.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { allowedNodeEnvironmentFlags, env, execPath, stdout } from "node:process";
+import process, { allowedNodeEnvironmentFlags, env, execPath, stdout } from "node:process";
 import { isDeepStrictEqual } from "node:util";
+
+// Otherwise the worker's code could open our debugger with this signal.
+process.on("SIGUSR1", () => {});
 
 const { plain, quoted } = JSON.parse(readFileSync("hidden/cases.json", "utf8"));
 const folder = env.TABLET_DELIVERABLE;

@@ -1,15 +1,19 @@
 import { relative } from "node:path";
 import type { Command } from "commander";
-import { payouts } from "../../chain/advice.ts";
+import { jobWarnings, payouts } from "../../chain/advice.ts";
+import { chainTime } from "../../chain/connect.ts";
 import { getJob } from "../../chain/jobs.ts";
 import { EarnsLessError, paymentFailed } from "../../chain/submit.ts";
-import { displayToken, formatAmount } from "../../chain/tokens.ts";
+import { displayToken, formatAmount, NATIVE } from "../../chain/tokens.ts";
 import { TabletError, UNPRINTABLE } from "../../errors.ts";
-import type { JobConnection, Submitted } from "../../hiring/index.ts";
+import { formatTime, plural } from "../../format.ts";
+import type { JobConnection, Submitted, Taking } from "../../hiring/index.ts";
 import { GRADES } from "../../netlist/known.ts";
+import type { Tablet } from "../../netlist/tablet.ts";
 import { allContractsFor, signerFor, withSigner } from "../chain-options.ts";
 import { type DataOptions, withData } from "../data-options.ts";
-import { report, table } from "../output.ts";
+import { note, report, table } from "../output.ts";
+import { ACCEPT_TERMS, sandboxOptionsOf } from "../sandbox-options.ts";
 import {
   describeClosing,
   type JobOptions,
@@ -18,6 +22,11 @@ import {
   sendingCommand,
   transactionLine,
 } from "./context.ts";
+
+interface FetchOptions extends JobOptions {
+  out: string;
+  acceptTerms?: boolean;
+}
 
 const LINK_HELP = "the job's link";
 
@@ -52,31 +61,61 @@ export async function describeSubmitted(
   return { json, lines, status: payment.earned ? 0 : 1 };
 }
 
+/** Tells the worker a job's terms before it takes the task. */
+export function takingFor(
+  { contracts: { client }, job }: JobConnection,
+  { acceptTerms }: { acceptTerms?: boolean },
+): Taking {
+  const { amount, partialAmount, deadline, token: address } = job.terms;
+  async function beforeTaking(_: unknown, tablet: Tablet): Promise<void> {
+    const [token, now] = await Promise.all([displayToken(client, address), chainTime(client)]);
+    const [full, part] = [amount, partialAmount].map((it) => formatAmount(it, token));
+    note(
+      `The job pays ${full} in full or ${part} in part${address === NATIVE ? "" : `, in the token at ${address}`}, until ${formatTime(deadline)}.`,
+    );
+    for (const warning of jobWarnings(job, tablet, now)) note(`warning: ${warning}`);
+  }
+  return { acceptTerms, beforeTaking };
+}
+
+/** Names the flag that lifts a refusal of a job's terms. */
+export function adviseOnTerms(error: Error): never {
+  if (error.name === "OddTermsError") error.message += ". To take it anyway, add --accept-terms";
+  throw error;
+}
+
 const shown = (path: string): string => relative(".", path) || ".";
 
-async function fetchAsWorker(
-  connection: JobConnection,
-  link: string,
-  options: JobOptions & { out: string },
-): Promise<void> {
+async function fetchAsWorker(connection: JobConnection, link: string, options: FetchOptions): Promise<void> {
   const { fetchWorkspace } = await import("../../hiring/workspace.ts");
-  const { directory, copy, promptFile, unsuited } = await fetchWorkspace(connection, options.out);
+  const { directory, copy, promptFile, leftOut, unsuited } = await fetchWorkspace(
+    connection,
+    options.out,
+    takingFor(connection, options),
+  ).catch(adviseOnTerms);
   const { prompt, deliverable } = copy.task;
   const rows = [
     ["prompt", shown(promptFile)],
     ["deliverable", deliverable?.replace(UNPRINTABLE, " ") ?? "the agent's last answer"],
     ["tablet", copy.tablet.name],
   ];
-  report(options, { job: connection.job.id, role: "worker", directory, prompt, promptFile, deliverable, unsuited }, [
-    `The task is in ${shown(directory)}.`,
-    ...table(rows, "  "),
-    "Start Claude Code, Codex or pi there; the job's tablet governs it. Its commands run outside the sandbox.",
-    ...Object.entries(unsuited).map(([client, reason]) => `Do not use ${client}: ${reason}`),
-    `When the work is done: tablet job submit ${link}`,
-  ]);
+  report(
+    options,
+    { job: connection.job.id, role: "worker", directory, prompt, promptFile, deliverable, leftOut, unsuited },
+    [
+      `The task is in ${shown(directory)}.`,
+      ...table(rows, "  "),
+      ...(leftOut.length
+        ? [`Left out ${plural(leftOut.length, "file")} that could run a command unasked; see .tablet/task/files.`]
+        : []),
+      "Start Claude Code, Codex or pi there; the job's tablet governs it. Its commands run outside the sandbox.",
+      ...Object.entries(unsuited).map(([client, reason]) => `Do not use ${client}: ${reason}`),
+      `When the work is done: tablet job submit ${link}`,
+    ],
+  );
 }
 
-async function fetchAsClient(connection: JobConnection, options: JobOptions & { out: string }): Promise<void> {
+async function fetchAsClient(connection: JobConnection, options: FetchOptions): Promise<void> {
   const { verdict, paths } = await (await import("../../hiring/client.ts")).fetchWork(connection, options.out);
   const { contracts, job } = connection;
   const rest = payouts(job)?.client;
@@ -100,7 +139,7 @@ async function fetchAsClient(connection: JobConnection, options: JobOptions & { 
   );
 }
 
-async function fetch(link: string, options: JobOptions & { out: string }): Promise<void> {
+async function fetch(link: string, options: FetchOptions): Promise<void> {
   const connection = await linkFor(link, options);
   const { parties, job } = connection;
   const asWorker = parties.includes("worker") && (job.status === "open" || !parties.includes("client"));
@@ -120,7 +159,7 @@ async function submit(link: string, options: SubmitOptions): Promise<void> {
   const connection = await linkFor(link, options);
   try {
     await printingUnsigned(options, async () => {
-      const submitted = await submitWorkspace(connection, options);
+      const submitted = await submitWorkspace(connection, { ...options, secrets: sandboxOptionsOf(options).hidden });
       const { json, lines, status } = await describeSubmitted(connection, submitted);
       report(options, { ...json, deliverable: submitted.deliverable }, lines);
       process.exitCode = status;
@@ -158,6 +197,7 @@ export function registerLink(parent: Command): void {
   withSigner(readingCommand(parent, "fetch", "get a job's task as its worker, or the paid work as its client"))
     .argument("<link>", LINK_HELP)
     .requiredOption("--out <dir>", "the folder to fill")
+    .option(...ACCEPT_TERMS)
     .action(fetch);
   withData(sendingCommand(parent, "submit", "send a fetched job's work to its judge and be paid, as the worker"))
     .argument("<link>", LINK_HELP)

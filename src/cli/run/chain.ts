@@ -4,6 +4,7 @@ import { isWitnessed, jobWarnings } from "../../chain/advice.ts";
 import { creditOf } from "../../chain/jobs.ts";
 import { chainStepper, type Stepper } from "../../chain/compare.ts";
 import { chainTime, type Client } from "../../chain/connect.ts";
+import { serviceIdOf } from "../../chain/funding.ts";
 import { createSigner, type Signer } from "../../chain/send.ts";
 import { displayToken, formatAmount } from "../../chain/tokens.ts";
 import { TabletError } from "../../errors.ts";
@@ -55,6 +56,8 @@ export async function partiesOf(id: string, named: Tablet | undefined, options: 
   const parties = { contracts, job, tablet: named ?? own, worker, judge };
   if (options.resume && job.status === "paid") return parties;
   await checkEngagement(parties);
+  if (serviceIdOf(job.terms))
+    note("warning: the job is for a judge's service, where its client can cancel it unless you take it by its link");
   for (const warning of jobWarnings(job, own, await chainTime(client))) note(`warning: ${warning}`);
   return parties;
 }

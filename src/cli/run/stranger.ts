@@ -1,5 +1,3 @@
-import { jobWarnings } from "../../chain/advice.ts";
-import { chainTime } from "../../chain/connect.ts";
 import { isUrl } from "../../chain/link.ts";
 import { TabletError } from "../../errors.ts";
 import { shareWithHooks } from "../../gateway/launch.ts";
@@ -7,7 +5,7 @@ import { openSessionStore } from "../../gateway/store.ts";
 import { NotAllowedError } from "../../hiring/fetched-task.ts";
 import { type JobRunOptions, runJob, runTaskCopy } from "../../hiring/run.ts";
 import { readTaskCopy } from "../../judge/manifest.ts";
-import { describeSubmitted, linkFor } from "../job/link.ts";
+import { adviseOnTerms, describeSubmitted, linkFor, takingFor } from "../job/link.ts";
 import { note, report } from "../output.ts";
 import { refuseUnused, sandboxOptionsOf, type StrangerOptions } from "../sandbox-options.ts";
 import { comparer, partiesOf, type RunChainOptions, settle } from "./chain.ts";
@@ -26,15 +24,10 @@ async function runLink(link: string, options: Options, given: JobRunOptions): Pr
   if (!given.model?.url || !given.model.name)
     throw new TabletError("a job's task cannot choose your model: give --model-url and --model");
   const connection = await linkFor(link, options);
-  const { contracts, job } = connection;
-  const now = await chainTime(contracts.client);
-  const { tablet, run, submitted } = await runJob(connection, {
-    ...given,
-    onStart(session, used) {
-      for (const warning of jobWarnings(job, used, now)) note(`warning: ${warning}`);
-      given.onStart?.(session, used);
-    },
-  });
+  const { job } = connection;
+  const { tablet, run, submitted } = await runJob(connection, { ...given, ...takingFor(connection, options) }).catch(
+    adviseOnTerms,
+  );
   const told = submitted && (await describeSubmitted(connection, submitted));
   const lost =
     run && run.summary.status !== "open" ? [`Nothing is earned. To refund the client: tablet job refund ${link}`] : [];

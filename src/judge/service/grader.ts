@@ -1,4 +1,4 @@
-import { rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit, { type LimitFunction } from "p-limit";
@@ -69,11 +69,17 @@ export function createGrader({ contracts, judge, store, sandbox, concurrency, lo
     await own(() => anyClient(work)).finally(() => own.activeCount + own.pendingCount || byClient.delete(client));
   }
 
-  async function runTests(job: Job, { task, files }: TaskCopy, work: SubmittedWork): Promise<Grade> {
+  async function runTests(job: Job, { task, files }: TaskCopy, work: SubmittedWork, scratch: string): Promise<Grade> {
     if (!task.judge) throw new TabletError("the task names no judge");
-    const options = { confined: { sandbox, files: [...files.worker, ...files.judge] }, signal: closing.signal };
+    const options = {
+      confined: { sandbox, files: [...files.worker, ...files.judge] },
+      signal: closing.signal,
+      scratch,
+    };
     const grading = await runJudge(task.judge, work.deliverable, options);
     if (grading.grade === "ungraded") {
+      closing.signal.throwIfAborted();
+      store.update(job, { ungraded: (store.get(job.id).ungraded ?? 0) + 1 });
       // The worker's code could spell the hidden files out in what is printed, or in the exit status.
       throw new IncompleteError(/^the judge (timed out|used more)/.test(grading.reason) ? grading.reason : NO_GRADE);
     }
@@ -92,7 +98,8 @@ export function createGrader({ contracts, judge, store, sandbox, concurrency, lo
     try {
       const copy = await unpackTask(store.pathOf(id, "task"), folder, job);
       const work = await unpackWork(store.pathOf(id, "work"), join(folder, "work"), { job, ...copy, ...submission });
-      const grade = store.get(id).graded?.grade ?? (await runTests(job, copy, work));
+      const grade =
+        store.get(id).graded?.grade ?? (await runTests(job, copy, work, await mkdtemp(join(folder, "tests-"))));
       // Tests can give another grade next time, so this one is fixed before it is signed.
       store.update(job, { graded: { ...submission, grade } });
       const { deliverable } = submission;

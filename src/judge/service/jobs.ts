@@ -13,7 +13,7 @@ import { sha256File } from "../../files/io.ts";
 import { formatDuration } from "../../format.ts";
 import { traceHash } from "../../trace/pages.ts";
 import { packArchive } from "../archive.ts";
-import { workersPart } from "../manifest.ts";
+import { manifestIn, workersPart } from "../manifest.ts";
 import { signRejectionOnce } from "../reject.ts";
 import { gradedTrace, unpackWork } from "../submission.ts";
 import { type Grader, type GraderOptions, unpackTask } from "./grader.ts";
@@ -24,6 +24,8 @@ import type { ArchiveName } from "./store.ts";
 /** What a job's parties can ask of the service. Who is asking has been checked. A string is the path of an archive. */
 export interface JobActions {
   putTask(job: Job, upload: Upload): Promise<object>;
+  /** Lets the worker see what the task asks before it takes it. */
+  manifest(job: Job): string;
   takeTask(job: Job): Promise<string>;
   cancel(job: Job): Promise<GradingOutcome>;
   submit(job: Job, upload: Upload, submission: SubmissionId & { sha256: string }): Promise<object>;
@@ -33,6 +35,9 @@ export interface JobActions {
 }
 
 const ANOTHER = "the judge grades one submission for a job, and already has another";
+const NO_TASK = "the client has not sent the job's task";
+/** Each run that gives no grade tells the worker a little, which its code could use to spell out the hidden files. */
+const MAX_UNGRADED = 5;
 const CANCELLED = "the client has cancelled the job";
 
 export function jobActions(options: GraderOptions, storage: Storage, grader: Grader): JobActions {
@@ -55,7 +60,7 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
   function take(job: Job): string {
     const { state } = store.get(job.id);
     if (state === "cancelled") throw conflict(CANCELLED);
-    const path = archive(job, "worker", "the client has not sent the job's task");
+    const path = archive(job, "worker", NO_TASK);
     if (!state) store.update(job, { state: "taken" });
     return path;
   }
@@ -67,7 +72,7 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
         if (state === "cancelled") throw conflict(CANCELLED);
         if (archives.task) return;
         await requireOpen(contracts, job);
-        await storage.receive(job, upload, 2, async ({ folder, path, size }) => {
+        await storage.receive(job, upload, "task", async ({ folder, path, size }) => {
           const copy = await unpackTask(path, folder, job);
           if (!copy.task.judge) throw new TabletError("the task lacks its judge");
           if ((copy.task.judge.timeoutMs ?? 0) > sandbox.limits.timeMs) {
@@ -75,13 +80,20 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
           }
           const part = join(folder, "worker.tar");
           await packArchive(part, await workersPart(copy));
-          await store.keep(job, [
-            { name: "task", path, size },
-            { name: "worker", path: part, size: statSync(part).size },
-          ]);
+          await store.keep(
+            job,
+            [
+              { name: "task", path, size },
+              { name: "worker", path: part, size: statSync(part).size },
+              { name: "manifest", path: manifestIn(copy), size: statSync(manifestIn(copy)).size },
+            ],
+            storage.reserve,
+          );
           log(`job ${job.id}: has its task`);
         });
       }),
+
+    manifest: (job) => archive(job, "manifest", NO_TASK),
 
     async takeTask(job) {
       if (store.get(job.id).state !== "taken") await requireOpen(contracts, job);
@@ -89,9 +101,10 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
     },
 
     async cancel(job) {
-      const { state, signed } = store.get(job.id);
+      const { state, signed, ungraded = 0 } = store.get(job.id);
       if (signed?.status === "rejected") return { status: "rejected", rejection: signed.rejection };
-      if (state === "taken") throw conflict("the worker has taken the task, so only the worker can give the job up");
+      if (state === "taken" && ungraded < MAX_UNGRADED)
+        throw conflict("the worker has taken the task, so only the worker can give the job up");
       store.update(job, { state: "cancelled" });
       const outcome = { status: "rejected", rejection: await signRejectionOnce(contracts, judge, job) } as const;
       store.update(job, { signed: outcome });
@@ -104,9 +117,14 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
         const first = store.get(job.id).graded ?? grader.underWay(job.id);
         if (first?.deliverable === submission.deliverable && first.trace === submission.trace) return;
         if (first) throw conflict(ANOTHER);
+        if ((store.get(job.id).ungraded ?? 0) >= MAX_UNGRADED) {
+          throw conflict(
+            `the tests have given no grade ${MAX_UNGRADED} times, and are not run again; the client can cancel the job`,
+          );
+        }
         await requireOpen(contracts, job);
         const task = take(job);
-        await storage.receive(job, upload, 1, async ({ folder, path, size }) => {
+        await storage.receive(job, upload, "work", async ({ folder, path, size }) => {
           // The request's signature covers this hash, and so the body.
           if ((await sha256File(path)) !== sha256)
             throw new TabletError("the archive is not the one that was signed for");
@@ -114,7 +132,7 @@ export function jobActions(options: GraderOptions, storage: Storage, grader: Gra
           const { session } = await unpackWork(path, join(folder, "work"), { job, tablet, ...submission });
           if (traceHash(session.trace) !== submission.trace) throw new TabletError("the session has another hash");
           await draftVerdict(contracts, job, gradedTrace(session, 2), { grade: 2, tablet });
-          await store.keep(job, [{ name: "work", path, size }]);
+          await store.keep(job, [{ name: "work", path, size }], 0);
         });
         grader.start(job, submission);
       }),

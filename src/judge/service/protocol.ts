@@ -17,6 +17,7 @@ export const identitySchema = z.object({
   judge: address,
   chainId: z.number(),
   escrow: address,
+  id: hexOf(/^0x[0-9a-f]{8}$/),
   url: z.string(),
   maxTimeMs: z.number(),
   clients: z.array(address).optional(),
@@ -25,15 +26,16 @@ export const identitySchema = z.object({
 export type JudgeIdentity = z.output<typeof identitySchema>;
 
 /** What a service signs to prove its key. It names the service's own URL, so no other can pass the proof on as its own. */
-export function identityTypedData(chainId: number, url: string, challenge: Hex): TypedDataDefinition {
+export function identityTypedData(chainId: number, url: string, id: Hex, challenge: Hex): TypedDataDefinition {
   const types = {
     Service: [
       { name: "url", type: "string" },
+      { name: "id", type: "bytes4" },
       { name: "challenge", type: "bytes32" },
     ],
   };
   const domain = { name: "agent-tablet judge", version: "1", chainId };
-  return { domain, types, primaryType: "Service", message: { url, challenge } };
+  return { domain, types, primaryType: "Service", message: { url, id, challenge } };
 }
 
 /** What tells one submission from another: the hashes of its deliverable and of its session's ticks. */

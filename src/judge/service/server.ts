@@ -8,6 +8,7 @@ import { type Address, hashMessage, hashTypedData, isAddressEqual } from "viem";
 import { z } from "zod";
 import type { Contracts } from "../../chain/contracts.ts";
 import { NodeError } from "../../chain/errors.ts";
+import { serviceIdOf } from "../../chain/funding.ts";
 import { getJob, type Job, UnknownJobError } from "../../chain/jobs.ts";
 import { parseServiceUrl } from "../../chain/link.ts";
 import { requireSupport } from "../../chain/releases.ts";
@@ -92,7 +93,7 @@ export async function serveJudge(options: JudgeServiceOptions): Promise<JudgeSer
   }
   requireSupport(contracts, "rejection");
   const { wallet } = judge;
-  const trial = identityTypedData(chainId, "", hashMessage(""));
+  const trial = identityTypedData(chainId, "", "0x00000000", hashMessage(""));
   if (!wallet || !(await isSignatureOf(client, address, hashTypedData(trial), await wallet.signTypedData(trial)))) {
     throw new TabletError(`the service has no key that signs for ${address}`);
   }
@@ -160,6 +161,7 @@ export async function serveJudge(options: JudgeServiceOptions): Promise<JudgeSer
     if (!signature || !input) throw new RequestError(401, "sign the request by ERC-8128");
     const job = await getJob(contracts, params.job);
     if (!isAddressEqual(job.terms.judge, address)) throw new RequestError(403, `the job's judge is not ${address}`);
+    if (serviceIdOf(job.terms) !== store.id) throw new RequestError(403, "the job was not opened for this service");
     const partyAt = (signer: Address): Party | undefined => allowed.find((it) => isAddressEqual(job.terms[it], signer));
     const headers = { signature: String(signature), "signature-input": String(input) };
     const result = await verifyRequest({
@@ -191,7 +193,7 @@ export async function serveJudge(options: JudgeServiceOptions): Promise<JudgeSer
       const answer = await act(job, request, party);
       reply.header("cache-control", "no-store");
       if (typeof answer !== "string") return answer;
-      reply.type("application/x-tar").header("content-length", statSync(answer).size);
+      reply.type("application/octet-stream").header("content-length", statSync(answer).size);
       return createReadStream(answer);
     }
     app.route({ method, url: `${JOB_PATH}/${name}`, handler });
@@ -200,8 +202,8 @@ export async function serveJudge(options: JudgeServiceOptions): Promise<JudgeSer
   app.get("/health", { config: { rateLimit: false } }, () => ({ ok: true, judge: address, chainId }));
   app.get("/judge", async (request) => {
     const { challenge } = parseRequest(z.object({ challenge: hashSchema }), request.query);
-    const signature = await wallet.signTypedData(identityTypedData(chainId, ownUrl(request), challenge));
-    const takes = { maxTimeMs: sandbox.limits.timeMs, clients };
+    const signature = await wallet.signTypedData(identityTypedData(chainId, ownUrl(request), store.id, challenge));
+    const takes = { id: store.id, maxTimeMs: sandbox.limits.timeMs, clients };
     return { ...SERVICE_FORMAT, judge: address, chainId, escrow, ...takes, url: ownUrl(request), signature };
   });
   let page: Promise<Uint8Array> | undefined;
@@ -215,6 +217,7 @@ export async function serveJudge(options: JudgeServiceOptions): Promise<JudgeSer
     }
     return actions.putTask(job, uploadOf(request));
   });
+  route("GET", "manifest", ["worker"], (job) => Promise.resolve(actions.manifest(job)));
   route("GET", "task", ["worker"], (job) => actions.takeTask(job));
   route("POST", "cancel", ["client"], (job) => actions.cancel(job));
   route("PUT", "work", ["worker"], (job, request) =>

@@ -1,9 +1,11 @@
+import { randomInt } from "node:crypto";
 import { mkdirSync, rmSync } from "node:fs";
 import { mkdir, mkdtemp, open, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import Database from "libsql";
-import type { Address, Hex } from "viem";
+import { type Address, type Hex, numberToHex } from "viem";
 import type { Contracts } from "../../chain/contracts.ts";
+import { SERVICE_ID_BYTES } from "../../chain/funding.ts";
 import type { Job } from "../../chain/jobs.ts";
 import { messageOf, RequestError, TabletError } from "../../errors.ts";
 import { createDataFolder } from "../../files/folder.ts";
@@ -19,13 +21,17 @@ const SCHEMA = `
   CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
   PRAGMA user_version = ${VERSION};`;
 
-/** A job's archives: the whole task, the worker's part of it, and the work. */
-export type ArchiveName = "task" | "worker" | "work";
+/** A job's archives: the whole task, its manifest, the worker's part of it, and the work. */
+export type ArchiveName = "task" | "manifest" | "worker" | "work";
 
 /** What the service knows of a job. Each step is on disk before the next is taken. */
 export interface JobRecord {
   /** The size of each archive that it holds. */
   archives: Partial<Record<ArchiveName, number>>;
+  /** Room that is kept for its work, until that has come. */
+  reserved?: number;
+  /** How often the tests have run and given no grade. */
+  ungraded?: number;
   /** Whichever came first: the worker's taking the task, or the client's cancelling it. */
   state?: "taken" | "cancelled";
   graded?: SubmissionId & { grade: Grade };
@@ -36,11 +42,13 @@ export interface JobRecord {
 /** The service's SQLite file and its jobs' archives. */
 export interface ServiceStore {
   directory: string;
+  /** What jobs name this service by. It stays with the folder, which alone knows whose task has been taken. */
+  id: Hex;
   get(id: Hex): JobRecord;
   update(job: Job, change: Partial<JobRecord>): void;
   pathOf(id: Hex, name: ArchiveName): string;
-  /** Moves finished files into place as archives of a job. */
-  keep(job: Job, archives: { name: ArchiveName; path: string; size: number }[]): Promise<void>;
+  /** Moves finished files into place as archives of a job, and keeps room for more. */
+  keep(job: Job, archives: { name: ArchiveName; path: string; size: number }[], reserved: number): Promise<void>;
   /** Deletes a job's archives. Its record stays, so it is never graded again. */
   drop(job: Job): Promise<void>;
   /** The jobs that have archives. */
@@ -60,7 +68,8 @@ function connect(directory: string, owner: string): Database.Database {
   const [version] = db.prepare("PRAGMA user_version").raw().get() as [number];
   if (version > VERSION) throw new TabletError(`it is version ${version}, and this release reads version ${VERSION}`);
   if (version === 0) db.exec(`BEGIN; ${SCHEMA} COMMIT`);
-  db.prepare("INSERT OR IGNORE INTO settings VALUES ('owner', ?)").run([owner]);
+  const id = numberToHex(randomInt(1, 256 ** SERVICE_ID_BYTES), { size: SERVICE_ID_BYTES });
+  db.prepare("INSERT OR IGNORE INTO settings VALUES ('owner', ?), ('id', ?)").run([owner, id]);
   const [first] = db.prepare("SELECT value FROM settings WHERE key = 'owner'").raw().get() as [string];
   if (first !== owner) throw new TabletError(`it belongs to ${first}`);
   return db;
@@ -113,27 +122,29 @@ export function openServiceStore(path: string, { client, escrow }: Contracts, ju
   ].map(change);
 
   const get = (id: Hex): JobRecord => JSON.parse(readBody(id) ?? '{"archives":{}}') as JobRecord;
-  const pathOf = (id: Hex, name: ArchiveName): string => join(archives, id, `${name}.tar`);
+  const pathOf = (id: Hex, name: ArchiveName): string =>
+    join(archives, id, name === "manifest" ? "manifest.json" : `${name}.tar`);
   const update = ({ id, terms }: Job, changed: Partial<JobRecord>): void => {
     const record = { ...get(id), ...changed };
-    const bytes = Object.values(record.archives).reduce((a, b) => a + b, 0);
+    const bytes = Object.values(record.archives).reduce((a, b) => a + b, record.reserved ?? 0);
     writeJob(id, terms.client, bytes, JSON.stringify(record));
   };
   let noncesDropped = 0;
 
   return {
     ...{ directory, get, pathOf, update },
-    async keep(job, kept) {
+    id: select<Hex>("SELECT value FROM settings WHERE key = 'id'")() as Hex,
+    async keep(job, kept, reserved) {
       const folder = dirname(pathOf(job.id, "task"));
       await mkdir(folder, { recursive: true });
       for (const { name, path } of kept) await rename(path, pathOf(job.id, name));
       await Promise.all([folder, archives].map(syncFolder));
       const sizes = Object.fromEntries(kept.map(({ name, size }) => [name, size]));
-      update(job, { archives: { ...get(job.id).archives, ...sizes } });
+      update(job, { archives: { ...get(job.id).archives, ...sizes }, reserved });
     },
     async drop(job) {
       await rm(join(archives, job.id), { recursive: true, force: true });
-      update(job, { archives: {} });
+      update(job, { archives: {}, reserved: 0 });
     },
     stored: () => JSON.parse(readStored() ?? "[]") as Hex[],
     used: (party) => readUsed(party ?? "%") ?? 0,
