@@ -1,7 +1,6 @@
 import { mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { Json } from "ox";
-import { lock } from "proper-lockfile";
 import { type Address, type Hex, isHex } from "viem";
 import { type Client, DEV_CHAIN_ID, sleep } from "../chain/connect.ts";
 import { explained } from "../chain/errors.ts";
@@ -37,6 +36,8 @@ export async function accountFolder(client: Client, address: Address, home = tab
 
 /** Runs `work` while this process alone holds the lock on `path`. */
 export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+  // Loaded on demand: it makes a signal such as SIGXFSZ fatal, which a gateway on a full disk must outlive.
+  const { lock } = await import("proper-lockfile");
   const tryLock = (): Promise<(() => Promise<void>) | undefined> =>
     lock(path, LOCK).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "ELOCKED" && error.code !== "ENOENT") throw error;
