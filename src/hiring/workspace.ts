@@ -177,9 +177,9 @@ export async function submitWorkspace(
     if (obstacle) throw new RefusedError(`session ${session} cannot be paid: ${obstacle}`);
     const submitted = await withScratch(async (scratch) => {
       const paths = { deliverable: join(scratch, "deliverable"), trace: join(scratch, "trace.jsonl") };
-      await copyDeliverable({ path: work }, paths.deliverable);
+      const hash = await copyDeliverable({ path: work }, paths.deliverable);
       await writeFileWhole(paths.trace, await sessions.trace(session));
-      return submitWork(connection, paths, {
+      return submitWork(connection, { ...paths, hash }, {
         tablet,
         acceptLess: options.acceptLess,
         cosign: gateway && ((verdict) => gateway.cosign(session, verdict)),

@@ -19,14 +19,21 @@ export interface SubmittedWork {
   tracePath: string;
 }
 
+/** Where work is. `hash` spares reading a large deliverable again; whoever grades it checks that. */
+export interface WorkPaths {
+  deliverable: string;
+  trace: string;
+  hash?: Hex;
+}
+
 /** Reads a deliverable and a job's session. */
 export async function readWork(
-  { deliverable, trace }: { deliverable: string; trace: string },
+  { deliverable, trace, hash }: WorkPaths,
   job: Job,
   tablet: Tablet,
 ): Promise<SubmittedWork> {
   const session = await readSessionFile(trace, job.id, tablet);
-  return { deliverable: { path: deliverable, hash: await hashDeliverable(deliverable) }, session, tracePath: trace };
+  return { deliverable: { path: deliverable, hash: hash ?? (await hashDeliverable(deliverable)) }, session, tracePath: trace };
 }
 
 /** A session as it ends under a grade. */
@@ -46,18 +53,18 @@ export async function packWork({ deliverable: { path }, tracePath }: SubmittedWo
   return packArchive(archive, [plain(TRACE, tracePath), ...files], [DELIVERABLE]);
 }
 
-/** Unpacks submitted work into a new folder, and refuses it unless its deliverable has this hash. */
+/** Unpacks submitted work into a new folder, and refuses it unless its deliverable has this hash or was `checked` before. */
 export async function unpackWork(
   archive: string,
   folder: string,
-  { job, tablet, deliverable }: { job: Job; tablet: Tablet; deliverable: Hex },
+  { job, tablet, deliverable, checked }: { job: Job; tablet: Tablet; deliverable: Hex; checked?: boolean },
 ): Promise<SubmittedWork> {
   await unpackArchive(archive, folder);
   const paths = { deliverable: join(folder, DELIVERABLE), trace: join(folder, TRACE) };
   if (readdirSync(folder).length !== 2 || !Object.values(paths).every(existsSync)) {
     throw new TabletError(`the archive must hold ${DELIVERABLE} and ${TRACE}, and nothing else`);
   }
-  const work = await readWork(paths, job, tablet);
+  const work = await readWork({ ...paths, hash: checked ? deliverable : undefined }, job, tablet);
   if (work.deliverable.hash === deliverable) return work;
   throw new RefusedError(`the deliverable's hash is ${work.deliverable.hash}, not ${deliverable}`);
 }
