@@ -10,7 +10,14 @@ import { sha256File, withScratch } from "../files/io.ts";
 import { type PayableSession, type Payment, paySession } from "../judge/pay.ts";
 import { type GradingOutcome, outcomeSchema } from "../judge/service/protocol.ts";
 import type { SessionFile } from "../judge/session-file.ts";
-import { gradedTrace, packWork, readWork, type SubmittedWork, unpackWork, type WorkPaths } from "../judge/submission.ts";
+import {
+  gradedTrace,
+  packWork,
+  readWork,
+  type SubmittedWork,
+  unpackWork,
+  type WorkPaths,
+} from "../judge/submission.ts";
 import type { Hex } from "../netlist/bits.ts";
 import type { Tablet } from "../netlist/tablet.ts";
 import { traceHash } from "../trace/pages.ts";

@@ -179,12 +179,16 @@ export async function submitWorkspace(
       const paths = { deliverable: join(scratch, "deliverable"), trace: join(scratch, "trace.jsonl") };
       const hash = await copyDeliverable({ path: work }, paths.deliverable);
       await writeFileWhole(paths.trace, await sessions.trace(session));
-      return submitWork(connection, { ...paths, hash }, {
-        tablet,
-        acceptLess: options.acceptLess,
-        cosign: gateway && ((verdict) => gateway.cosign(session, verdict)),
-        onSigned: (verdict) => writeVerdictFile(join(data, "verdict.json"), verdict),
-      });
+      return submitWork(
+        connection,
+        { ...paths, hash },
+        {
+          tablet,
+          acceptLess: options.acceptLess,
+          cosign: gateway && ((verdict) => gateway.cosign(session, verdict)),
+          onSigned: (verdict) => writeVerdictFile(join(data, "verdict.json"), verdict),
+        },
+      );
     });
     // The agent may have gone on meanwhile, and the grade is then not for the session as it stands.
     if ((await sessions.summary(session)).head === summary.head && summary.paused) {

@@ -33,7 +33,11 @@ export async function readWork(
   tablet: Tablet,
 ): Promise<SubmittedWork> {
   const session = await readSessionFile(trace, job.id, tablet);
-  return { deliverable: { path: deliverable, hash: hash ?? (await hashDeliverable(deliverable)) }, session, tracePath: trace };
+  return {
+    deliverable: { path: deliverable, hash: hash ?? (await hashDeliverable(deliverable)) },
+    session,
+    tracePath: trace,
+  };
 }
 
 /** A session as it ends under a grade. */

@@ -97,7 +97,12 @@ export function createGrader({ contracts, judge, store, sandbox, concurrency, lo
     const folder = await store.scratch();
     try {
       const copy = await unpackTask(store.pathOf(id, "task"), folder, job);
-      const work = await unpackWork(store.pathOf(id, "work"), join(folder, "work"), { job, ...copy, ...submission, checked: true });
+      const work = await unpackWork(store.pathOf(id, "work"), join(folder, "work"), {
+        job,
+        ...copy,
+        ...submission,
+        checked: true,
+      });
       const grade =
         store.get(id).graded?.grade ?? (await runTests(job, copy, work, await mkdtemp(join(folder, "tests-"))));
       // Tests can give another grade next time, so this one is fixed before it is signed.
