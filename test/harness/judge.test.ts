@@ -148,6 +148,12 @@ describe("harness: the judge", () => {
     }
   });
 
+  it("leaves a task that names no judge ungraded and unpaid, for a judge elsewhere", async () => {
+    const { status, json } = await (await setUp(["right"], { judge: undefined })).cli();
+    expect(json).to.include({ status: "incomplete", ticks: 1 }).and.not.have.property("pay");
+    expect(status).to.equal(3);
+  });
+
   it("grades again with a longer time-out", async () => {
     const task = await setUp(["right"], { judge: { command: sh("sleep 0.3; echo 2"), timeout: "50ms" } });
     const { summary, error } = await task.run();

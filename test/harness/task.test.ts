@@ -58,7 +58,7 @@ describe("harness: the task file", () => {
   for (const [change, message] of [
     [{ version: 2 }, /reads agent-tablet\/task version 1/],
     [{ format: undefined }, /expected "format": "agent-tablet\/task"/],
-    [{ judge: undefined }, /^judge: is missing$/],
+    [{ judge: {} }, /^judge\.command: /],
     [{ prompt: " " }, /^prompt: must not be empty$/],
     [{ budget: { token: 5 } }, /^budget: Unrecognized key: "token"$/],
     [{ budget: { time: 60 } }, /^budget\.time: expected a duration with a unit/],

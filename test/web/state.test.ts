@@ -49,8 +49,10 @@ describe("the page's state", () => {
     }
   });
 
-  it("opens every link that release 0.1.0 made as the same session", () => {
-    const lines = readFileSync(new URL("../released/0.1.0/page-links.jsonl", import.meta.url), "utf8");
+  it("opens every link that a release made as the same session", () => {
+    const lines = ["0.1.0", "0.2.0"]
+      .map((release) => readFileSync(new URL(`../released/${release}/page-links.jsonl`, import.meta.url), "utf8"))
+      .join("");
     for (const { link, ...expected } of lines.trim().split("\n").map(JSON.parse)) {
       const { tablet, trace, at } = model.currentSession(follow(link));
       expect({ tablet: tablet.hash, ticks: trace.ticks, at, traceHash: traceHash(trace) }, link).to.deep.equal(
