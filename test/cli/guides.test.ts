@@ -1,19 +1,9 @@
-import { once } from "node:events";
 import { cpSync, globSync, readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect } from "chai";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { ROOT, scratch } from "../support/cli.ts";
-import { itRunsTheCommandsOf } from "../support/manual.ts";
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
+import { freePort, itRunsTheCommandsOf } from "../support/manual.ts";
 
 /** Runs pages that follow on from each other in one folder, on a chain of their own. */
 function describeGuide(names, adapt = (text) => text) {
@@ -37,6 +27,7 @@ describeGuide(["gateway.md", "journal.md"], (text) =>
   text.replaceAll("8547", gatewayPort).replace("tablet serve &", `tablet serve --port ${gatewayPort} &`),
 );
 describeGuide(["watcher.md"]);
+describeGuide(["deployment.md"]);
 describeGuide(["tablets.md"]);
 
 describe("docs/formats.md", () => {
@@ -44,7 +35,7 @@ describe("docs/formats.md", () => {
     const read = (file) => readFileSync(join(ROOT, file), "utf8");
     const source = globSync(["src/**/*.ts", "web/**/*.ts"], { cwd: ROOT }).map(read).join("");
     const formats = [...source.matchAll(/format: "(agent-tablet\/[\w-]+)", version: (\d+)/g)];
-    expect(formats).to.not.be.empty;
+    expect(formats.length).to.be.above(0);
     for (const [, name, version] of formats)
       expect(read("docs/formats.md")).to.match(new RegExp(`\\| \`${name}\` +\\| (\\d+, )*${version}\\b`), name);
   });

@@ -1,19 +1,9 @@
 import { cpSync, readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
-import { once } from "node:events";
 import { startWorld } from "../support/chain.ts";
 import { ROOT, scratch, start, startTablet } from "../support/cli.ts";
-import { itRunsTheCommandsOf } from "../support/manual.ts";
+import { freePort, itRunsTheCommandsOf } from "../support/manual.ts";
 import { describeSandboxed, EXAMPLE } from "./support.ts";
-
-async function freePort() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 const [judgePort, modelPort] = [await freePort(), await freePort()];
 const page = readFileSync(join(ROOT, "docs/hiring.md"), "utf8")

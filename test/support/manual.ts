@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { dirname } from "node:path";
 import { expect } from "chai";
 import { CLI, start } from "./cli.ts";
@@ -36,4 +38,13 @@ export function itRunsTheCommandsOf(page, place, { notes = false } = {}) {
     });
   }
   return steps;
+}
+
+/** A port for a page's server, in place of the one that the page names. */
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
 }
