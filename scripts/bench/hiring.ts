@@ -8,6 +8,7 @@ import { deployContracts } from "../../src/chain/contracts.ts";
 import { devSigner } from "../../src/chain/dev.ts";
 import { startChain } from "../../src/devnet/anvil.ts";
 import { bundledTablet } from "../../src/files/tablets.ts";
+import { formatCount } from "../../src/format.ts";
 import { createGovernor } from "../../src/gateway/governor.ts";
 import { connectJob, fetchWorkspace, openTaskJob, prepareTask, submitWork } from "../../src/hiring/index.ts";
 import { openJournal } from "../../src/journal/journal.ts";
@@ -84,14 +85,19 @@ async function measure(folder: string, rpc: string): Promise<Measurement[]> {
     }
 
     let folders = 0;
-    /** Times `job submit` and then `job fetch`, for a deliverable of this many MB. */
-    async function byCommand(megabytes: number): Promise<Measurement[]> {
+    /** Times `job submit` and then `job fetch`, for a deliverable of this many MB, or a folder of this many files. */
+    async function byCommand(megabytes: number, files = 0): Promise<Measurement[]> {
       const [link, cwd] = [await hire(), join(folder, `job-${folders++}`)];
       await fetchWorkspace(await connectJob(contracts, link, worker), cwd);
-      writeFileSync(join(cwd, "work"), "work");
+      if (files === 0) writeFileSync(join(cwd, "work"), "work");
+      for (let i = 0; i < files; i++) {
+        mkdirSync(join(cwd, `work/${i % 97}`), { recursive: true });
+        writeFileSync(join(cwd, `work/${i % 97}/${i}.txt`), randomBytes(1000).toString("hex"));
+      }
       for (let i = 0; i < megabytes; i++) appendFileSync(join(cwd, "work"), randomBytes(1e6));
       await workIn(cwd);
-      const [options, size] = [{ runs: 1, cwd, env }, megabytes ? `, ${megabytes} MB` : ""];
+      const options = { runs: 1, cwd, env };
+      const size = files ? `, ${formatCount(files)} files` : megabytes ? `, ${megabytes} MB` : "";
       return [
         await timeCommand(`job submit, to payment${size}`, ["job", "submit", link, "--account", "1"], options),
         await timeCommand(`job fetch${size}`, ["job", "fetch", link, "--out", "fetched"], options),
@@ -116,6 +122,8 @@ async function measure(folder: string, rpc: string): Promise<Measurement[]> {
     const larger = await byCommand(400);
     const growth = Math.max(...larger.map((it, i) => (it.peakMiB ?? it.value) - (large[i].peakMiB ?? large[i].value)));
 
+    const many = [...(await byCommand(0, 100)), ...(await byCommand(0, 1_000)), ...(await byCommand(0, 10_000))];
+
     while (links.length < AT_ONCE) links.push(await hire());
     const together = await timeCall(() => Promise.all(links.map(submit)), 1);
     return [
@@ -124,6 +132,7 @@ async function measure(folder: string, rpc: string): Promise<Measurement[]> {
       median(1),
       ...large,
       ...larger,
+      ...many,
       { name: "most memory added from 100 MB to 400 MB", value: growth, unit: "MiB", atMost: FLAT_MIB },
       { name: "longest wait for /health, during 100 MB", value: wait, unit: "ms" },
       { name: `${AT_ONCE} submissions at once, all paid`, value: together, unit: "ms" },

