@@ -1,12 +1,13 @@
 import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { dirname, join, posix } from "node:path";
-import { Readable, Writable } from "node:stream";
+import { join, posix } from "node:path";
+import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createTarDecoder, createTarPacker, type TarHeader } from "modern-tar";
 import { messageOf, quote, TabletError } from "../errors.ts";
 import { withFile } from "../files/io.ts";
 import { formatSize, plural } from "../format.ts";
+import { CHUNK_BYTES, readChunks, writeChunks } from "./chunks.ts";
 import { type FolderFile, isPrivateName, MAX_DELIVERABLE_BYTES, MAX_DELIVERABLE_FILES } from "./deliverable.ts";
 
 /** The largest deliverable, with its session and what tar adds to each file. */
@@ -14,7 +15,6 @@ export const MAX_ARCHIVE_BYTES = MAX_DELIVERABLE_BYTES + (256 << 20);
 const MAX_ENTRIES = 2 * MAX_DELIVERABLE_FILES;
 const [FREE_NAMES, BYTES_PER_NAME] = [256, 256];
 const MAX_NAME_BYTES = 1024;
-const CHUNK_BYTES = 1 << 18;
 
 /** An archive cannot be unpacked, here or anywhere. */
 export class ArchiveError extends TabletError {
@@ -38,8 +38,11 @@ export async function packArchive(path: string, files: readonly FolderFile[], fo
     for (const name of folders) await controller.add({ name: `${name}/`, type: "directory", size: 0, mtime }).close();
     for (const file of files) {
       const entry = controller.add({ name: file.name, size: file.size, mode: file.executable ? 0o755 : 0o644, mtime });
-      const source = createReadStream(file.path, { highWaterMark: CHUNK_BYTES });
-      await withFile(file.path, () => pipeline(source, Writable.fromWeb(entry)));
+      const writer = entry.getWriter();
+      await withFile(file.path, async () => {
+        for await (const chunk of readChunks(file.path, file.size + 1)) await writer.write(chunk);
+        await writer.close();
+      });
     }
     controller.finalize();
   }
@@ -77,11 +80,8 @@ export async function unpackArchive(path: string, folder: string): Promise<void>
     const bytes = Readable.toWeb(source, { strategy: { highWaterMark: 1 } }) as ReadableStream<Uint8Array>;
     for await (const { header, body } of bytes.pipeThrough(createTarDecoder({ strict: true }))) {
       const target = admit(header);
-      await mkdir(header.type === "directory" ? target : dirname(target), { recursive: true });
-      const mode = (header.mode ?? 0) & 0o100 ? 0o755 : 0o644;
-      await (header.type === "directory"
-        ? body.cancel()
-        : pipeline(body, createWriteStream(target, { flags: "wx", mode })));
+      if (header.type === "directory") await mkdir(target, { recursive: true }).then(() => body.cancel());
+      else await writeChunks(target, body, !!((header.mode ?? 0) & 0o100), "wx");
     }
   } catch (error) {
     throw new ArchiveError(`the archive cannot be unpacked: ${messageOf(error)}`);

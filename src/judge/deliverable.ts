@@ -1,9 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
-import { constants, createWriteStream, statSync } from "node:fs";
-import { mkdir, open, readdir, realpath, rename, rm, stat } from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
-import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import { statSync } from "node:fs";
+import { mkdir, readdir, realpath, rename, rm, stat } from "node:fs/promises";
+import { join, relative, sep } from "node:path";
 import { keccak_256 } from "@noble/hashes/sha3.js";
 import pMap from "p-map";
 import { TabletError } from "../errors.ts";
@@ -11,6 +9,7 @@ import { hashFile, readFileWith, withFile, writeFileWhole } from "../files/io.ts
 import { workspacePath } from "../files/paths.ts";
 import { plural } from "../format.ts";
 import { type Hex, toHex } from "../netlist/bits.ts";
+import { readChunks, writeChunks } from "./chunks.ts";
 
 /** What is graded and paid for: a file or a folder, in memory or on disk. `hash` is what a verdict names. */
 export type Deliverable = { hash: Hex } & ({ bytes: Uint8Array } | { path: string });
@@ -67,14 +66,6 @@ export async function listFolder(folder: string): Promise<FolderFile[]> {
   return files.sort((a, b) => Buffer.compare(Buffer.from(a.name), Buffer.from(b.name)));
 }
 
-/** An agent may swap in a pipe or a link at any moment, which must neither block us nor be followed. */
-async function readRegular(path: string): Promise<Readable> {
-  const handle = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW);
-  if ((await handle.stat()).isFile()) return handle.createReadStream({ end: MAX_DELIVERABLE_BYTES });
-  await handle.close();
-  throw new TabletError(`${path} is not a regular file`);
-}
-
 /**
  * The hash of a file is the keccak-256 of its bytes. That of a folder is the SHA-256 of a list of its files' names and
  * hashes, so it does not depend on their order or dates, and no file can pass for it.
@@ -83,10 +74,10 @@ export async function hashDeliverable(path: string): Promise<Hex> {
   if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return hashFile(path);
   const line = async ({ name, path, executable }: FolderFile): Promise<string> => {
     const hash = createHash("sha256");
-    await pipeline(await readRegular(path), hash);
+    for await (const chunk of readChunks(path, MAX_DELIVERABLE_BYTES + 1)) hash.update(chunk);
     return `${JSON.stringify([name, executable, hash.digest("hex")])}\n`;
   };
-  const lines = await withFile(path, async () => pMap(await listFolder(path), line, { concurrency: 16 }));
+  const lines = await withFile(path, async () => pMap(await listFolder(path), line, { concurrency: 1 }));
   return toHex(
     createHash("sha256")
       .update(`agent-tablet/folder/1\n${lines.join("")}`)
@@ -107,16 +98,15 @@ export async function readDeliverable(path: string): Promise<Deliverable> {
   return { path: await realpath(path), hash: await hashDeliverable(path) };
 }
 
-async function copyFile(from: string, to: string, executable = false): Promise<void> {
-  await mkdir(dirname(to), { recursive: true });
-  await pipeline(await readRegular(from), createWriteStream(to, { mode: executable ? 0o755 : 0o644 }));
+function copyFile(from: string, to: string, executable = false): Promise<void> {
+  return writeChunks(to, readChunks(from, MAX_DELIVERABLE_BYTES + 1), executable, "w");
 }
 
 /** Copies files into a folder, each under its name. */
 export async function copyFiles(files: readonly FolderFile[], folder: string): Promise<void> {
   await withFile(folder, async () => {
     await mkdir(folder, { recursive: true });
-    await pMap(files, (it) => copyFile(it.path, join(folder, it.name), it.executable), { concurrency: 16 });
+    for (const { path, name, executable } of files) await copyFile(path, join(folder, name), executable);
   });
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Job } from "../chain/jobs.ts";
 import { RefusedError, TabletError } from "../errors.ts";
@@ -48,7 +48,7 @@ export function gradedTrace({ tablet, trace, paused }: SessionFile, grade: numbe
 export async function packWork({ deliverable: { path }, tracePath }: SubmittedWork, archive: string): Promise<void> {
   const plain = (name: string, from: string): FolderFile => ({
     name,
-    path: from,
+    path: realpathSync(from),
     size: statSync(from).size,
     executable: false,
   });
