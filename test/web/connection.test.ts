@@ -6,7 +6,7 @@ import { creditOf } from "../../src/chain/jobs.ts";
 import { NATIVE } from "../../src/chain/tokens.ts";
 import { button, card, describeBrowser, press, select, sees } from "./browser.ts";
 import { enter, search, tray, withJobs } from "./jobs.ts";
-import { installWallet, walletOf } from "./wallet.ts";
+import { walletScript, walletOf } from "./wallet.ts";
 
 const SEND = "eth_sendTransaction";
 
@@ -27,7 +27,7 @@ describeBrowser("the page's wallet", (open) => {
     const { worker, judge, url } = site.world;
     const second = { name: "Other Wallet", account: judge.address, chain: 31337, nodes: { 31337: url } };
     const page = await visit(`${site.url}#jobs`, { account: worker, connects: false });
-    await page.evaluate(installWallet, second);
+    await page.evaluate(walletScript(second));
     await press(page, "Connect Other Wallet");
     await sees(page, "In Other Wallet, on the local chain (31337)");
     await sees(page.locator(".whose"), judge.address);

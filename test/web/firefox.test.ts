@@ -7,7 +7,7 @@ import { formatTraceFile } from "../../src/trace/file.ts";
 import { scratch } from "../support/cli.ts";
 import { gradedSession, tamper } from "../support/sessions.ts";
 import { withJobs } from "./jobs.ts";
-import { installWallet } from "./wallet.ts";
+import { walletScript } from "./wallet.ts";
 
 const skipped = !FIREFOX && !process.env.CI;
 const why = skipped ? " (skipped: Firefox is not on PATH, and FIREFOX is not set)" : "";
@@ -64,7 +64,7 @@ const why = skipped ? " (skipped: Firefox is not on PATH, and FIREFOX is not set
     const { challenger, url } = site.world;
     const job = await site.badClaim();
     await page.goto(site.linkTo(job));
-    await page.evaluate(installWallet, { account: challenger.address, chain: 31337, nodes: { 31337: url } });
+    await page.evaluate(walletScript({ account: challenger.address, chain: 31337, nodes: { 31337: url } }));
     await press("Connect Test Wallet");
     await press("Challenge the claim");
     await sees("Fraud proved.");

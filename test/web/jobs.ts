@@ -2,7 +2,7 @@ import { getJob } from "../../src/chain/jobs.ts";
 import { servePage } from "../../src/ui/page.ts";
 import { session, startWorld } from "../support/chain.ts";
 import { card, pageBuilt, press, sees } from "./browser.ts";
-import { installWallet } from "./wallet.ts";
+import { walletScript } from "./wallet.ts";
 
 /** A chain and a served page for a suite, and ways to put jobs on the one and open them in the other. */
 export function withJobs(open, options) {
@@ -24,7 +24,7 @@ export function withJobs(open, options) {
         allow: [site.world.url],
         async prepare(it) {
           const nodes = { [chain]: site.world.url };
-          if (account) await it.addInitScript(installWallet, { account: account.address, chain, nodes, ...wallet });
+          if (account) await it.addInitScript(walletScript({ account: account.address, chain, nodes, ...wallet }));
           await prepare?.(it);
         },
         ...rest,

@@ -2,7 +2,7 @@
  * Runs in the page: a stand-in for a wallet extension, whose accounts are a node's unlocked ones. `nodes` has the URL of
  * each chain that it knows. Like a real one it keeps its account, chain and permission across a reload.
  */
-export function installWallet({ name = "Test Wallet", announces = true, ...first }) {
+function installWallet({ name = "Test Wallet", announces = true, ...first }) {
   const { localStorage, addEventListener, dispatchEvent, CustomEvent } = globalThis;
   const kept = JSON.parse(localStorage.getItem(name)) ?? { ...first, permitted: false, asked: [] };
   const listeners = { accountsChanged: new Set(), chainChanged: new Set() };
@@ -56,6 +56,10 @@ export function installWallet({ name = "Test Wallet", announces = true, ...first
   addEventListener("eip6963:requestProvider", announce);
   announce();
 }
+
+/** The script that installs the stand-in. Hardhat's loader wraps named functions in `__name`, which a page lacks. */
+export const walletScript = (options) =>
+  `{ const __name = (it) => it; (${installWallet})(${JSON.stringify(options)}); }`;
 
 /** Works a page's stand-in wallet as its owner would. */
 export function walletOf(page, name = "Test Wallet") {
