@@ -22,7 +22,10 @@ const RANDOM = fc.sample(fc.array(event, { minLength: 10, maxLength: 40, size: "
 
 /** The ticks of every session that ordinary and disordered hooks give, by scenario. */
 export async function playHooks(later, tablet, client) {
-  const { journal, ...gateway } = await startGateway(later, { tablet, policy: { judge: primesJudge(), budget: BUDGET } });
+  const { journal, ...gateway } = await startGateway(later, {
+    tablet,
+    policy: { judge: primesJudge(), budget: BUDGET },
+  });
   const plays = Object.entries(SCENARIOS).map(([name, { play }]) => [name, play]);
   RANDOM.forEach((events, i) =>
     plays.push([
